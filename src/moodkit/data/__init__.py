@@ -1,0 +1,1 @@
+"""Files and DataFrames become a checked study."""

@@ -1,0 +1,70 @@
+"""What a column's cells mean: numbers, yes or no, or labels."""
+
+import re
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "."}
+TRUTH = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
+NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?")
+GROUPED = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+FORMULA_START = tuple("=+-@\t\r")
+
+
+class CellError(Exception):
+    """A cell that cannot be read; the caller adds the file and row."""
+
+    def __init__(self, position: int, problem: str) -> None:
+        self.position, self.problem = position, problem
+
+
+def numbers(cells: pd.Series) -> np.ndarray:
+    """Floats, with NaN for empty cells. Takes decimal commas, true/false and yes/no."""
+    if pd.api.types.is_numeric_dtype(cells):
+        values = cells.to_numpy(dtype=float, na_value=np.nan)
+    else:
+        codes, distinct = pd.factorize(cells)
+        values = np.array([*_parse_numbers(list(distinct), lambda k: int(np.argmax(codes == k))), np.nan])[codes]
+    if np.isinf(values).any():
+        raise CellError(int(np.argmax(np.isinf(values))), "the value is infinite")
+    return values
+
+
+def _parse_numbers(distinct: list[object], position: Callable[[int], int]) -> list[float]:
+    words = [str(cell).strip().lower().replace("\u2212", "-") for cell in distinct]
+    for k, word in enumerate(words):
+        if word not in MISSING and word not in TRUTH and not NUMBER.fullmatch(word):
+            raise CellError(position(k), f"'{distinct[k]}' is not a number")
+    commas = [k for k, word in enumerate(words) if "," in word]
+    points = [word for word in words if "." in word and word not in MISSING and float(word) % 1]
+    if commas and (points or all(GROUPED.fullmatch(words[k]) for k in commas)):
+        raise CellError(
+            position(commas[0]),
+            f"the comma in '{distinct[commas[0]]}' could mark decimals or thousands. "
+            "Save the column with decimal points and no thousands separator",
+        )
+    return [np.nan if w in MISSING else TRUTH[w] if w in TRUTH else float(w.replace(",", ".")) for w in words]
+
+
+def labels(cells: pd.Series, *, verbatim: bool = False) -> np.ndarray:
+    """Text, with '' for empty cells. Unless `verbatim`, NA is empty and 1.0 is the label 1."""
+    codes, distinct = pd.factorize(cells)
+    return np.array([*(_label(cell, verbatim) for cell in distinct), ""], dtype=object)[codes]
+
+
+def _label(cell: object, verbatim: bool) -> str:
+    text = str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell).strip()
+    if verbatim:
+        return unguard(text)
+    return "" if text.lower() in MISSING - {"none"} else re.sub(r"^(-?\d+)[.,]0+$", r"\1", unguard(text))
+
+
+def guard(text: str) -> str:
+    """Keep a spreadsheet from running text as a formula."""
+    return "'" + text if text.lstrip("'").startswith(FORMULA_START) else text
+
+
+def unguard(text: str) -> str:
+    return text[1:] if text.startswith("'") and text.lstrip("'").startswith(FORMULA_START) else text

@@ -1,0 +1,92 @@
+"""A checked study: one row a trial, each session's rows together and in order."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from moodkit.data import cells
+from moodkit.data.scale import Scale
+from moodkit.errors import InputError, suggest
+
+KEYS = ["participant", "session"]
+
+
+@dataclass(repr=False)
+class Study:
+    """Trials with ratings on 0-1. Made by `moodkit.read`."""
+
+    trials: pd.DataFrame
+    origin: pd.DataFrame
+    """The `file` and `row` that each trial came from."""
+    scale: Scale = field(default_factory=Scale)
+    checksums: dict[str, str] = field(default_factory=dict)
+    renamed: dict[str, str] = field(default_factory=dict)
+    keep: tuple[str, ...] = ()
+    rating_before: bool = False
+    notes: list[str] = field(default_factory=list)
+
+    @cached_property
+    def owner(self) -> np.ndarray:
+        """For each row, the number of its session in `sessions`."""
+        return self.trials.groupby(KEYS, sort=False).ngroup().to_numpy()
+
+    @cached_property
+    def first(self) -> np.ndarray:
+        """Whether each row opens its session."""
+        return np.diff(self.owner, prepend=-1) > 0
+
+    @cached_property
+    def sessions(self) -> pd.DataFrame:
+        return self.trials.loc[self.first, KEYS].reset_index(drop=True)
+
+    @cached_property
+    def questions(self) -> tuple[str, ...]:
+        """The questions that were answered; a single unnamed one is ''."""
+        return tuple(sorted(self.trials["question"][self.trials["rating"].notna()].unique())) or ("",)
+
+    def numbers(self, column: str) -> np.ndarray:
+        return self._read(column, cells.numbers)
+
+    def labels(self, column: str, verbatim: bool = False) -> np.ndarray:
+        return self._read(column, lambda values: cells.labels(values, verbatim=verbatim))
+
+    def _read(self, column: str, parse: Callable[[pd.Series], np.ndarray]) -> np.ndarray:
+        self.require(column)
+        try:
+            return parse(self.trials[column])
+        except cells.CellError as error:
+            raise InputError(f"{self._place(error.position, column)}: {error.problem}.") from None
+
+    def require(self, column: str) -> None:
+        if column not in self.trials:
+            found = [name for name in self.trials if not self.trials[name].isin([""]).all()]
+            raise missing_column(self.origin["file"].iloc[0], column, found)
+
+    def refuse(self, wrong: Any, column: str, problem: str | Callable[[int], str]) -> None:
+        """Raise an error that names the first row where `wrong` holds, if there is one."""
+        rows = np.flatnonzero(wrong)
+        if len(rows):
+            text = problem if isinstance(problem, str) else problem(rows[0])
+            others = f" ({len(rows)} rows have this problem.)" if len(rows) > 1 else ""
+            raise InputError(f"{self._place(rows[0], column)}: {text}.{others}")
+
+    def _place(self, position: int, column: str) -> str:
+        file, row = self.origin.iloc[position]
+        return f"{file}, row {row}, column '{self.renamed.get(column, column)}'"
+
+    def __repr__(self) -> str:
+        return (
+            f"Study: {self.sessions['participant'].nunique()} participants, {len(self.sessions)} sessions, "
+            f"{len(self.trials)} rows, {self.trials['rating'].count()} ratings on {self.scale}"
+        )
+
+
+def missing_column(file: str, column: str, found: Any) -> InputError:
+    return InputError(
+        f"{file} has no column '{column}'. {suggest(column, map(str, found))} "
+        f"If it has another name, say so: --column {column}=NAME."
+    )

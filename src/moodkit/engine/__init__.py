@@ -1,0 +1,1 @@
+"""Replay a model over recorded trials, or simulate it on a task."""

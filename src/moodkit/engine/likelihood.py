@@ -1,0 +1,106 @@
+"""A study's likelihood, evaluated for many (session, parameter vector) pairs at once."""
+
+import functools
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from moodkit.engine.layout import Layout
+from moodkit.engine.packing import Bucket
+from moodkit.engine.replay import Block, Program
+from moodkit.engine.runtime import as_one_kernel, on_cpu
+
+CPU_WIDTH = 64
+GPU_WIDTH = 4096
+MOST_CELLS = 2**22
+
+
+@functools.lru_cache(maxsize=256)
+def kernel(program: Program, job: str, dense: bool) -> Callable[..., Any]:
+    def value(x: jax.Array, block: Block) -> jax.Array:
+        return program.log_likelihood(x, block, dense)
+
+    def gradient(x: jax.Array, block: Block) -> jax.Array:
+        total, pull_back = jax.vjp(lambda x: value(x, block), x)
+        return jnp.column_stack([total, pull_back(jnp.ones_like(total))[0]])
+
+    jobs: dict[str, Callable[..., Any]] = {"value": value, "gradient": gradient, "signals": program.signals}
+    return as_one_kernel(jobs.get(job, program.play))
+
+
+@dataclass
+class Likelihood:
+    program: Program
+    layout: Layout
+    buckets: list[Bucket]
+    dtype: type = np.float64
+
+    def __post_init__(self) -> None:
+        self.n_sessions = sum(len(bucket.sessions) for bucket in self.buckets)
+        size = max(bucket.sessions.max() for bucket in self.buckets) + 1
+        self.bucket_of, self.lane_of = np.zeros((2, size), int)
+        for number, bucket in enumerate(self.buckets):
+            self.bucket_of[bucket.sessions] = number
+            self.lane_of[bucket.sessions] = np.arange(len(bucket.sessions))
+        self._stored = [jax.tree.map(self._cast, bucket.arrays) for bucket in self.buckets]
+        numbers = {"units": {p.name: p.unit for p in self.layout.parameters}, "constants": self.layout.constants}
+        with jax.enable_x64(self.dtype is np.float64):
+            self._numbers = jax.device_put(jax.tree.map(self.dtype, numbers))
+
+    def _cast(self, values: np.ndarray) -> np.ndarray:
+        with np.errstate(over="ignore"):
+            return values.astype(self.dtype, copy=False) if values.dtype.kind == "f" else values
+
+    def bind(self, sessions: np.ndarray) -> "Lanes":
+        """Prepare to evaluate these sessions, repeats allowed, over and over."""
+        return Lanes(self, sessions.shape, list(self._blocks(sessions.ravel())))
+
+    def _blocks(self, sessions: np.ndarray) -> Iterator[tuple[np.ndarray, Bucket, Block]]:
+        for number, bucket in enumerate(self.buckets):
+            places = np.flatnonzero(self.bucket_of[sessions] == number)
+            width = min(CPU_WIDTH if on_cpu() else GPU_WIDTH, MOST_CELLS // bucket.length)
+            for start in range(0, len(places), width):
+                chunk = np.resize(places[start : start + width], width)
+                take = functools.partial(np.take, indices=self.lane_of[sessions[chunk]], axis=-1)
+                with jax.enable_x64(self.dtype is np.float64):
+                    yield chunk, bucket, jax.device_put(jax.tree.map(take, self._stored[number])) | self._numbers
+
+
+@dataclass
+class Lanes:
+    """Sessions laid out in blocks that fit the processor's cache. Parameter vectors are on the last axis of `x`."""
+
+    likelihood: Likelihood
+    shape: tuple[int, ...]
+    blocks: list[tuple[np.ndarray, Bucket, Block]]
+
+    def run(self, job: str, x: np.ndarray) -> list[tuple[np.ndarray, Any]]:
+        """Each block's places in the flattened lanes, with its output."""
+        program, dtype = self.likelihood.program, self.likelihood.dtype
+        with np.errstate(over="ignore"):
+            flat = x.reshape(-1, x.shape[-1]).astype(dtype)
+        with jax.enable_x64(dtype is np.float64):
+            return [(at, kernel(program, job, b.dense)(flat[at], block)) for at, b, block in self.blocks]
+
+    def _collect(self, job: str, x: np.ndarray, *trailing: int) -> np.ndarray:
+        found = np.empty((x.size // x.shape[-1], *trailing))
+        for places, output in self.run(job, x):
+            found[places] = np.asarray(output)
+        return found.reshape(*self.shape, *trailing)
+
+    def value(self, x: np.ndarray) -> np.ndarray:
+        """The log-likelihood; minus infinity where it cannot be computed."""
+        found = self._collect("value", x)
+        return np.where(np.isfinite(found), found, -np.inf)
+
+    def value_and_gradient(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        found = self._collect("gradient", x, x.shape[-1] + 1)
+        if not np.isfinite(found).all():
+            broken = ~np.isfinite(found).all(axis=-1)
+            found[broken] = 0
+            found[broken, 0] = -np.inf
+        return found[..., 0], found[..., 1:]

@@ -1,0 +1,114 @@
+"""Rows become padded arrays with sessions on the last axis."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+Arrays = dict[str, dict[str, np.ndarray]]
+
+
+@dataclass
+class Bucket:
+    """Sessions of similar length.
+
+    `arrays["trials"]` are (trial, session). `arrays["asked"]` are (question, trial, session).
+    `arrays["ratings"]` are (question, rating, session), and hold only the ratings that were given.
+    """
+
+    sessions: np.ndarray
+    arrays: Arrays
+    dense: bool
+    """There is one question, and every trial has its rating."""
+
+    @property
+    def length(self) -> int:
+        return len(self.arrays["trials"]["active row"])
+
+
+@dataclass
+class Rows:
+    """The rows to pack, each session's together and in order."""
+
+    session: np.ndarray
+    baseline: np.ndarray
+    position: np.ndarray
+    question: np.ndarray
+    """The number of the question that was asked, or -1."""
+    rating: np.ndarray
+    columns: Mapping[str, np.ndarray]
+
+    @property
+    def step(self) -> np.ndarray:
+        """The number of updates up to and including each row."""
+        return pd.Series(~self.baseline).groupby(self.session).cumsum().to_numpy()
+
+    def take(self, keep: np.ndarray) -> "Rows":
+        per_row = (self.session, self.baseline, self.position, self.question, self.rating)
+        return Rows(*(values[keep] for values in per_row), {name: v[keep] for name, v in self.columns.items()})  # type: ignore[call-arg]
+
+
+def pack(rows: Rows, n_questions: int) -> list[Bucket]:
+    """Group sessions so that none is padded to more than twice its length, or 32 trials."""
+    lengths = np.bincount(rows.session)
+    waiting = np.unique(rows.session)
+    buckets = []
+    while len(waiting):
+        longest = lengths[waiting].max()
+        together = (2 * lengths[waiting] >= longest) | (longest <= 32)
+        buckets.append(_bucket(rows.take(np.isin(rows.session, waiting[together])), n_questions))
+        waiting = waiting[~together]
+    return buckets
+
+
+def _rounded(length: int) -> int:
+    """Fewer distinct shapes mean more hits in the cache of compiled code."""
+    return max(-(-length // 5) * 5, 5)
+
+
+def _scatter(shape: tuple[int, ...], where: tuple[np.ndarray, ...], values: object, fill: float = 0) -> np.ndarray:
+    padded = np.full(shape, fill)
+    padded[where] = values
+    return padded
+
+
+def _bucket(rows: Rows, n_questions: int) -> Bucket:
+    sessions, lane = np.unique(rows.session, return_inverse=True)
+    step = rows.step
+    shape = (_rounded(step.max()), len(sessions))
+    played, rated = ~rows.baseline, ~np.isnan(rows.rating)
+    dense = n_questions == 1 and bool(rated.all() and played.all()) and bool((step == rows.position).all())
+
+    at = (step[played] - 1, lane[played])
+    trials = {"active row": _scatter(shape, at, 1.0, 0.0)}
+    # Padding repeats the last trial, which is sure to be valid input for the model.
+    source = np.maximum.accumulate(_scatter(shape, at, np.flatnonzero(played)), axis=0)
+    for name, values in rows.columns.items():
+        known = ~np.isnan(values)
+        is_label = name in ("choice", "chosen") or name.startswith("option_")
+        trials[name] = np.where(known, values, -1.0 if is_label else 0.0)[source]
+        trials[f"has {name}"] = known[source].astype(float)
+
+    asked = rows.question >= 0
+    at_asked = (rows.question[asked], step[asked], lane[asked])
+    last_asked = np.maximum.accumulate(_scatter((n_questions, shape[0] + 1, shape[1]), at_asked, step[asked]), axis=1)
+    since = np.arange(1.0, shape[0] + 1)[:, None] - last_asked[:, :-1]
+
+    ratings = _ratings(rows.take(rated), step[rated], lane[rated], (n_questions, *shape))
+    return Bucket(sessions, {"trials": trials, "asked": {"since": since}, "ratings": ratings}, dense)
+
+
+def _ratings(rows: Rows, step: np.ndarray, lane: np.ndarray, full: tuple[int, int, int]) -> dict[str, np.ndarray]:
+    series = pd.Series(rows.position).groupby([lane, rows.question])
+    slot = series.cumcount().to_numpy()
+    shape = (full[0], _rounded(slot.max(initial=0) + 1), full[2])
+    at = (rows.question, slot, lane)
+    return {
+        "rating": _scatter(shape, at, rows.rating, 0.5),
+        "rated": _scatter(shape, at, 1.0, 0.0),
+        "gap": _scatter(shape, at, series.diff().fillna(1), 1.0),
+        "step": _scatter(shape, at, step).astype(np.int32),
+        "slot": _scatter((full[0], full[1] + 1, full[2]), (rows.question, step, lane), slot, -1).astype(np.int32),
+        **{name: _scatter(shape, at, v, 0.0) for name, v in rows.columns.items() if name.startswith("clock ")},
+    }

@@ -1,0 +1,173 @@
+"""Run a model over a block of sessions. Only the recursion is in the loop; scoring follows over the whole block."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from moodkit.engine.layout import Layout
+from moodkit.models.contract import Model, State, Trial, Values, option_columns
+from moodkit.models.parameters import Range
+from moodkit.models.response import DRIFT_TERMS, Response
+from moodkit.models.special import log_logistic
+
+Block = Mapping[str, Mapping[str, Any]]
+Fields = dict[str, Array]
+Act = Callable[[Values, State, Fields], Fields]
+
+
+@dataclass(frozen=True)
+class Program:
+    """All that compiled code depends on. Data and units arrive as arguments, so studies can share it."""
+
+    model: Model
+    parameters: tuple[tuple[str, Range, bool], ...]
+    n_questions: int
+    n_labels: int
+    response: Response
+
+    @classmethod
+    def of(cls, layout: Layout, n_labels: int, bin_width: float) -> "Program":
+        model = layout.model
+        parameters = tuple((p.name, p.range, p.per_question) for p in layout.parameters)
+        response = Response(model.response, model.persistence, bin_width)
+        return cls(model, parameters, len(layout.questions), n_labels, response)
+
+    def log_likelihood(self, x: Array, block: Block, dense: bool) -> Array:
+        """One value a session, from `x` of shape (session, parameter)."""
+        shared, own = self._unpack(x, block)
+        moods, logits, _ = self._run(shared, own, block)
+        p, ratings = _over_ratings(shared, own), block["ratings"]
+        at_ratings = moods[:, 1:] if dense else _at_ratings(moods, ratings["step"], ratings["slot"])
+        rated = ratings["rated"] > 0
+        mean = self.model.link(jnp.where(rated, at_ratings, 0) + self._drift(p, ratings))
+        first = (jnp.arange(mean.shape[1]) == 0)[:, None]
+        left, fresh = self.response.lingering(p, None if dense else ratings["gap"], first)
+        if self.response.persistence:
+            mean += left * jnp.pad((ratings["rating"] - mean)[:, :-1], ((0, 0), (1, 0), (0, 0)))
+        scores = self.response.log_probability(p, ratings["rating"], mean, fresh)
+        total = jnp.where(rated, scores, 0).sum(axis=(0, 1))
+        if logits is None:
+            return total
+        trials = block["trials"]
+        return total + jnp.where(trials["has chosen"] * trials["active row"] > 0, _log_chosen(logits, trials), 0).sum(0)
+
+    def signals(self, x: Array, block: Block) -> Fields:
+        """`predicted` and the latent signals as (question, step, session); step 0 is before the first trial."""
+        shared, own = self._unpack(x, block)
+        moods, logits, states = self._run(shared, own, block)
+        trials = {name: jnp.pad(values, ((1, 0), (0, 0))) for name, values in block["trials"].items()}
+        found = {"predicted": self.model.link(moods + self._drift(_over_ratings(shared, own), trials)), **states}
+        if logits is not None:
+            logits = jnp.pad(logits, ((1, 0), (0, 0), (0, 0)))
+            found["p_choice"] = jnp.broadcast_to(jnp.exp(_log_chosen(logits, trials)), moods.shape)
+        return found
+
+    def play(self, x: Array, block: Block) -> Array:
+        """The position of the option taken on each trial, given `gumbel k` noise and `if k: column` consequences."""
+        n_options = sum(name.startswith("gumbel ") for name in block["trials"])
+
+        def act(p: Values, state: State, fields: Fields) -> Fields:
+            noise = jnp.stack([fields[f"gumbel {k}"] for k in range(n_options)])
+            if self.model.choice_column:
+                noise += jnp.stack(list(self.model.choose(p, state, Trial(fields, self.n_labels))))
+            chosen = jnp.argmax(noise, axis=0)
+            taken = {
+                name: jnp.choose(chosen, [fields[f"if {k}: {name}"] for k in range(n_options)], mode="clip")
+                for name in (key.removeprefix("if 0: ") for key in fields if key.startswith("if 0: "))
+            }
+            return fields | taken | {"chosen": chosen}
+
+        return self._run(*self._unpack(x, block), block, act)[1]
+
+    def _unpack(self, x: Array, block: Block) -> tuple[Fields, Fields]:
+        """Parameters shared by all questions as (session,), and the others as (question, session)."""
+        shared, own, at = dict(block["constants"]), {}, 0
+        columns = x.T
+        for name, allowed, per_question in self.parameters:
+            width = self.n_questions if per_question else 1
+            value = block["units"][name] * allowed.constrain(columns[at : at + width])
+            at += width
+            if per_question:
+                own[name] = value
+            else:
+                shared[name] = value[0]
+        return shared, own
+
+    def _drift(self, p: Values, clocks: Mapping[str, Array]) -> Any:
+        return sum(p[name] * clocks[f"clock {name}"] for name in DRIFT_TERMS[self.model.drift])
+
+    def _run(self, shared: Fields, own: Fields, block: Block, act: Act | None = None) -> tuple[Array, Any, Fields]:
+        # Mapping over questions repeats only what depends on a question's parameters: learning is computed once.
+        def for_question(own: Fields, asked: Fields) -> tuple[Array, Any, Fields]:
+            return self._scan(Values(**shared, **own), {**block["trials"], **asked}, act)
+
+        return jax.vmap(for_question, out_axes=(0, None, 0))(own, dict(block["asked"]))
+
+    def _scan(self, p: Values, trials: Fields, act: Act | None) -> tuple[Array, Any, Fields]:
+        model, zero = self.model, jnp.zeros_like(trials["active row"][0])
+
+        def per_session(state: State) -> State:
+            return jax.tree.map(lambda value: jnp.broadcast_arrays(jnp.asarray(value, zero.dtype), zero)[0], state)
+
+        def shown(state: State) -> tuple[Array, Fields]:
+            return model.mood(p, state) + zero, {name: v for name, v in state.items() if not name.startswith("_")}
+
+        def advance(state: State, fields: Fields) -> tuple[State, Any]:
+            fields = fields | {"drift": zero + self._drift(p, fields)}
+            choice = None
+            if act:
+                fields = act(p, state, fields)
+                choice = fields["chosen"]
+            elif model.choice_column:
+                first, *others = model.choose(p, state, Trial(fields, self.n_labels))
+                choice = jnp.stack([logit - first + zero for logit in others])
+            updated = per_session(model.update(p, state, Trial(fields, self.n_labels)))
+            # Padding must not run on: an unstable model would overflow there and poison the gradient.
+            state = jax.tree.map(lambda new, old: jnp.where(fields["active row"] > 0, new, old), updated, state)
+            return state, (shown(state), choice)
+
+        opening = {name: values[0] for name, values in trials.items()} | {"drift": zero}
+        start = per_session(model.start(p, Trial(opening, self.n_labels)))
+        # Recomputing a step on the way back is quicker than storing its intermediates.
+        _, (later, choices) = jax.lax.scan(jax.checkpoint(advance, prevent_cse=False), start, trials)
+        moods, states = jax.tree.map(lambda first, rest: jnp.concatenate([first[None], rest]), shown(start), later)
+        return moods, choices, states
+
+
+def _over_ratings(shared: Fields, own: Fields) -> Values:
+    return Values(**shared, **{name: value[:, None] for name, value in own.items()})
+
+
+def _log_chosen(logits: Array, trials: Mapping[str, Array]) -> Array:
+    """`logits` are (trial, option, session), for the second option onwards and relative to the first."""
+    chosen = trials["chosen"]
+    offered = [trials[name] >= 0 for name in option_columns(trials)] or [chosen >= 0] * (logits.shape[1] + 1)
+    if logits.shape[1] == 1:
+        free = offered[0] & offered[1]
+        return jnp.where(free, log_logistic(jnp.where(chosen > 0, logits[:, 0], -logits[:, 0])), 0)
+    every = jnp.where(jnp.stack(offered, axis=1), jnp.pad(logits, ((0, 0), (1, 0), (0, 0))), -1e30)
+    taken = jnp.arange(every.shape[1])[:, None] == chosen[:, None]
+    return jnp.where(taken, jax.nn.log_softmax(every, axis=1), 0).sum(axis=1)
+
+
+def _along_time(values: Array, index: Array) -> Array:
+    questions, length, sessions = values.shape
+    rows = jnp.arange(questions, dtype=index.dtype)[:, None, None] * length + index
+    flat = rows * sessions + jnp.arange(sessions, dtype=index.dtype)
+    return values.ravel().at[flat].get(mode="promise_in_bounds", wrap_negative_indices=False)
+
+
+@jax.custom_vjp
+def _at_ratings(moods: Array, step: Array, slot: Array) -> Array:
+    """Pick out the rated steps. No step is picked twice, so the gradient is a gather too, not a slow scatter."""
+    return _along_time(moods, step)
+
+
+_at_ratings.defvjp(
+    lambda moods, step, slot: (_along_time(moods, step), slot),
+    lambda slot, slope: (jnp.where(slot >= 0, _along_time(slope, jnp.maximum(slot, 0)), 0), None, None),
+)

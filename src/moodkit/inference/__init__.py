@@ -1,0 +1,1 @@
+"""Estimation. Everything here sees arrays and a likelihood, never a particular model."""

@@ -1,0 +1,1 @@
+"""The model contract, the response layer and the built-in models."""

@@ -1,0 +1,1 @@
+"""The public verbs, each with the result that it returns."""
