@@ -12,9 +12,9 @@ import numpy as np
 from moodkit.engine.layout import Layout
 from moodkit.engine.packing import Bucket
 from moodkit.engine.replay import Block, Program
-from moodkit.engine.runtime import as_one_kernel, on_cpu
+from moodkit.engine.runtime import compiled, on_cpu, prepare
 
-CPU_WIDTH = 64
+CPU_WIDTH = 128
 GPU_WIDTH = 4096
 MOST_CELLS = 2**22
 
@@ -29,7 +29,7 @@ def kernel(program: Program, job: str, dense: bool) -> Callable[..., Any]:
         return jnp.column_stack([total, pull_back(jnp.ones_like(total))[0]])
 
     jobs: dict[str, Callable[..., Any]] = {"value": value, "gradient": gradient, "signals": program.signals}
-    return as_one_kernel(jobs.get(job, program.play))
+    return compiled(jobs.get(job, program.play))
 
 
 @dataclass
@@ -38,8 +38,10 @@ class Likelihood:
     layout: Layout
     buckets: list[Bucket]
     dtype: type = np.float64
+    width: int = CPU_WIDTH
 
     def __post_init__(self) -> None:
+        prepare()
         self.n_sessions = sum(len(bucket.sessions) for bucket in self.buckets)
         size = max(bucket.sessions.max() for bucket in self.buckets) + 1
         self.bucket_of, self.lane_of = np.zeros((2, size), int)
@@ -62,12 +64,13 @@ class Likelihood:
     def _blocks(self, sessions: np.ndarray) -> Iterator[tuple[np.ndarray, Bucket, Block]]:
         for number, bucket in enumerate(self.buckets):
             places = np.flatnonzero(self.bucket_of[sessions] == number)
-            width = min(CPU_WIDTH if on_cpu() else GPU_WIDTH, MOST_CELLS // bucket.length)
+            width = min(self.width if on_cpu() else GPU_WIDTH, MOST_CELLS // bucket.length)
             for start in range(0, len(places), width):
                 chunk = np.resize(places[start : start + width], width)
                 take = functools.partial(np.take, indices=self.lane_of[sessions[chunk]], axis=-1)
                 with jax.enable_x64(self.dtype is np.float64):
-                    yield chunk, bucket, jax.device_put(jax.tree.map(take, self._stored[number])) | self._numbers
+                    block = jax.device_put(jax.tree.map(take, self._stored[number]))
+                yield chunk, bucket, block | self._numbers
 
 
 @dataclass

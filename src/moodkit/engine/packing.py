@@ -13,7 +13,8 @@ Arrays = dict[str, dict[str, np.ndarray]]
 class Bucket:
     """Sessions of similar length.
 
-    `arrays["trials"]` are (trial, session). `arrays["asked"]` are (question, trial, session).
+    `arrays["trials"]` are (step, session) and `arrays["asked"]` are (step, question, session); step 0 is before
+    the first trial.
     `arrays["ratings"]` are (question, rating, session), and hold only the ratings that were given.
     """
 
@@ -76,24 +77,28 @@ def _scatter(shape: tuple[int, ...], where: tuple[np.ndarray, ...], values: obje
 def _bucket(rows: Rows, n_questions: int) -> Bucket:
     sessions, lane = np.unique(rows.session, return_inverse=True)
     step = rows.step
-    shape = (_rounded(step.max()), len(sessions))
+    shape = (_rounded(step.max()) + 1, len(sessions))
     played, rated = ~rows.baseline, ~np.isnan(rows.rating)
     dense = n_questions == 1 and bool(rated.all() and played.all()) and bool((step == rows.position).all())
 
-    at = (step[played] - 1, lane[played])
+    at = (step[played], lane[played])
     trials = {"active row": _scatter(shape, at, 1.0, 0.0)}
     # Padding repeats the last trial, which is sure to be valid input for the model.
     source = np.maximum.accumulate(_scatter(shape, at, np.flatnonzero(played)), axis=0)
+    source[0] = source[1]
     for name, values in rows.columns.items():
         known = ~np.isnan(values)
         is_label = name in ("choice", "chosen") or name.startswith("option_")
         trials[name] = np.where(known, values, -1.0 if is_label else 0.0)[source]
         trials[f"has {name}"] = known[source].astype(float)
+        if name.startswith("clock "):
+            trials[name][0] = _scatter(shape[1:], (lane[~played],), values[~played], 0.0)
 
     asked = rows.question >= 0
-    at_asked = (rows.question[asked], step[asked], lane[asked])
-    last_asked = np.maximum.accumulate(_scatter((n_questions, shape[0] + 1, shape[1]), at_asked, step[asked]), axis=1)
-    since = np.arange(1.0, shape[0] + 1)[:, None] - last_asked[:, :-1]
+    trials["asked question"] = _scatter(shape, (step[asked], lane[asked]), rows.question[asked], -1.0)
+    steps = np.arange(float(shape[0]))[:, None, None]
+    now = trials["asked question"][:, None] == np.arange(n_questions)[:, None]
+    since = steps - np.roll(np.maximum.accumulate(steps * now), 1, axis=0)
 
     ratings = _ratings(rows.take(rated), step[rated], lane[rated], (n_questions, *shape))
     return Bucket(sessions, {"trials": trials, "asked": {"since": since}, "ratings": ratings}, dense)
@@ -109,6 +114,6 @@ def _ratings(rows: Rows, step: np.ndarray, lane: np.ndarray, full: tuple[int, in
         "rated": _scatter(shape, at, 1.0, 0.0),
         "gap": _scatter(shape, at, series.diff().fillna(1), 1.0),
         "step": _scatter(shape, at, step).astype(np.int32),
-        "slot": _scatter((full[0], full[1] + 1, full[2]), (rows.question, step, lane), slot, -1).astype(np.int32),
+        "slot": _scatter(full[1:], (step, lane), rows.question * shape[1] + slot, -1).astype(np.int32),
         **{name: _scatter(shape, at, v, 0.0) for name, v in rows.columns.items() if name.startswith("clock ")},
     }

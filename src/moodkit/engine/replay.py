@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import jax
@@ -41,7 +42,9 @@ class Program:
         shared, own = self._unpack(x, block)
         moods, logits, _ = self._run(shared, own, block)
         p, ratings = _over_ratings(shared, own), block["ratings"]
-        at_ratings = moods[:, 1:] if dense else _at_ratings(moods, ratings["step"], ratings["slot"])
+        trials = block["trials"]
+        lookups = trials["asked question"], ratings["step"], ratings["slot"]
+        at_ratings = moods[None, 1:, 0] if dense else _at_ratings(self.n_questions, moods, *lookups)
         rated = ratings["rated"] > 0
         mean = self.model.link(jnp.where(rated, at_ratings, 0) + self._drift(p, ratings))
         first = (jnp.arange(mean.shape[1]) == 0)[:, None]
@@ -49,21 +52,21 @@ class Program:
         if self.response.persistence:
             mean += left * jnp.pad((ratings["rating"] - mean)[:, :-1], ((0, 0), (1, 0), (0, 0)))
         scores = self.response.log_probability(p, ratings["rating"], mean, fresh)
-        total = jnp.where(rated, scores, 0).sum(axis=(0, 1))
+        total = _total(jnp.where(rated, scores, 0))
         if logits is None:
             return total
-        trials = block["trials"]
-        return total + jnp.where(trials["has chosen"] * trials["active row"] > 0, _log_chosen(logits, trials), 0).sum(0)
+        made = trials["has chosen"] * trials["active row"] > 0
+        return total + _total(jnp.where(made, _log_chosen(logits, trials), 0))
 
     def signals(self, x: Array, block: Block) -> Fields:
-        """`predicted` and the latent signals as (question, step, session); step 0 is before the first trial."""
+        """`predicted` and the latent signals as (step, question, session); step 0 is before the first trial."""
         shared, own = self._unpack(x, block)
         moods, logits, states = self._run(shared, own, block)
-        trials = {name: jnp.pad(values, ((1, 0), (0, 0))) for name, values in block["trials"].items()}
-        found = {"predicted": self.model.link(moods + self._drift(_over_ratings(shared, own), trials)), **states}
+        trials = block["trials"]
+        clocks = {name: values[:, None] for name, values in trials.items()}
+        found = {"predicted": self.model.link(moods + self._drift(Values(**shared, **own), clocks)), **states}
         if logits is not None:
-            logits = jnp.pad(logits, ((1, 0), (0, 0), (0, 0)))
-            found["p_choice"] = jnp.broadcast_to(jnp.exp(_log_chosen(logits, trials)), moods.shape)
+            found["p_choice"] = jnp.broadcast_to(jnp.exp(_log_chosen(logits, trials))[:, None], moods.shape)
         return found
 
     def play(self, x: Array, block: Block) -> Array:
@@ -105,7 +108,7 @@ class Program:
         def for_question(own: Fields, asked: Fields) -> tuple[Array, Any, Fields]:
             return self._scan(Values(**shared, **own), {**block["trials"], **asked}, act)
 
-        return jax.vmap(for_question, out_axes=(0, None, 0))(own, dict(block["asked"]))
+        return jax.vmap(for_question, in_axes=(0, 1), out_axes=(1, None, 1))(own, dict(block["asked"]))
 
     def _scan(self, p: Values, trials: Fields, act: Act | None) -> tuple[Array, Any, Fields]:
         model, zero = self.model, jnp.zeros_like(trials["active row"][0])
@@ -133,9 +136,18 @@ class Program:
         opening = {name: values[0] for name, values in trials.items()} | {"drift": zero}
         start = per_session(model.start(p, Trial(opening, self.n_labels)))
         # Recomputing a step on the way back is quicker than storing its intermediates.
-        _, (later, choices) = jax.lax.scan(jax.checkpoint(advance, prevent_cse=False), start, trials)
-        moods, states = jax.tree.map(lambda first, rest: jnp.concatenate([first[None], rest]), shown(start), later)
+        _, ((moods, states), choices) = jax.lax.scan(jax.checkpoint(advance, prevent_cse=False), start, trials)
         return moods, choices, states
+
+
+@jax.custom_jvp
+def _total(scores: Array) -> Array:
+    """Sum each session's scores. Fused into a sum they would be computed one at a time; a loop keeps them apart."""
+    rows = scores.reshape(-1, scores.shape[-1])
+    return jax.lax.scan(lambda total, row: (total + row, None), jnp.zeros_like(rows[0]), rows)[0]
+
+
+_total.defjvp(lambda scores, slopes: (_total(*scores), slopes[0].sum(axis=tuple(range(slopes[0].ndim - 1)))))
 
 
 def _over_ratings(shared: Fields, own: Fields) -> Values:
@@ -155,19 +167,30 @@ def _log_chosen(logits: Array, trials: Mapping[str, Array]) -> Array:
 
 
 def _along_time(values: Array, index: Array) -> Array:
-    questions, length, sessions = values.shape
-    rows = jnp.arange(questions, dtype=index.dtype)[:, None, None] * length + index
-    flat = rows * sessions + jnp.arange(sessions, dtype=index.dtype)
-    return values.ravel().at[flat].get(mode="promise_in_bounds", wrap_negative_indices=False)
+    def gather(flat_values: Array, flat_index: Array) -> Array:
+        return flat_values.at[flat_index].get(mode="promise_in_bounds", wrap_negative_indices=False)
+
+    sessions = values.shape[-1]
+    flat = (index * sessions + jnp.arange(sessions, dtype=index.dtype)).ravel()
+    # A gather is scalar code, and so is whatever gets fused with it. A branch that is always taken keeps it apart.
+    found = jax.lax.cond(flat[0] >= 0, gather, lambda *_: jnp.zeros(flat.shape, values.dtype), values.ravel(), flat)
+    return found.reshape(index.shape)
 
 
-@jax.custom_vjp
-def _at_ratings(moods: Array, step: Array, slot: Array) -> Array:
+@partial(jax.custom_vjp, nondiff_argnums=(0,))
+def _at_ratings(n_questions: int, moods: Array, asked: Array, step: Array, slot: Array) -> Array:
     """Pick out the rated steps. No step is picked twice, so the gradient is a gather too, not a slow scatter."""
-    return _along_time(moods, step)
+    of_asked = moods[:, 0]
+    for question in range(1, n_questions):
+        of_asked = jnp.where(asked == question, moods[:, question], of_asked)
+    return _along_time(of_asked, step)
 
 
-_at_ratings.defvjp(
-    lambda moods, step, slot: (_along_time(moods, step), slot),
-    lambda slot, slope: (jnp.where(slot >= 0, _along_time(slope, jnp.maximum(slot, 0)), 0), None, None),
-)
+def _spread_back(n_questions: int, lookups: tuple[Array, Array], slope: Array) -> tuple[Array, None, None, None]:
+    asked, slot = lookups
+    by_step = jnp.where(slot >= 0, _along_time(slope, jnp.maximum(slot, 0)), 0)
+    questions = jnp.arange(n_questions, dtype=asked.dtype)[:, None]
+    return jnp.where(asked[:, None] == questions, by_step[:, None], 0), None, None, None
+
+
+_at_ratings.defvjp(lambda n, moods, asked, step, slot: (_at_ratings(n, moods, asked, step, slot), (asked, slot)), _spread_back)

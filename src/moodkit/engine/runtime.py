@@ -9,7 +9,6 @@ from typing import Any, TypeVar
 import jax
 import platformdirs
 from jax.experimental.compilation_cache import compilation_cache
-from jax.experimental.xla_metadata import set_xla_metadata
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -35,26 +34,21 @@ def in_parallel(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
 
 
 @functools.cache
-def _keep_compiled_code() -> None:
+def prepare() -> None:
+    """Set JAX up before its first use. Settings that the user has made are kept."""
+    # Otherwise every operation of every trial is scheduled as a task, at several times its cost.
+    flags = os.environ.get("XLA_FLAGS", "")
+    if "xla_backend_extra_options" not in flags:
+        whole_loops = "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=1000000000"
+        os.environ["XLA_FLAGS"] = f"{flags} {whole_loops}".strip()
     if jax.config.jax_compilation_cache_dir is None:  # type: ignore[attr-defined]
         jax.config.update("jax_compilation_cache_dir", platformdirs.user_cache_dir("moodkit"))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)
         compilation_cache.reset_cache()
 
 
-def as_one_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Compile `function` so that a call runs as one piece of machine code on one core.
-
-    By default XLA's CPU runtime schedules each operation of each trial as a task, at several times its cost.
-    """
-    _keep_compiled_code()
-    inner = jax.jit(function)
-    if not on_cpu():
-        return inner
-
-    def marked(*arguments: Any) -> Any:
-        leaves, tree = jax.tree.flatten(inner(*arguments))
-        leaves[0] = set_xla_metadata(leaves[0], xla_cpu_small_call="true", inlineable="false")
-        return jax.tree.unflatten(tree, leaves)
-
-    return jax.jit(marked, compiler_options={"xla_cpu_experimental_ynn_fusion_type": ""})
+def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
+    prepare()
+    # Blocks already have a core each. Splitting one further, or handing it to a vector library, only adds overhead.
+    options = {"xla_cpu_experimental_ynn_fusion_type": "", "xla_disable_hlo_passes": "cpu-parallel-task-assigner"}
+    return jax.jit(function, compiler_options=options if on_cpu() else None)

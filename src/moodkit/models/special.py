@@ -3,27 +3,40 @@
 JAX's own versions evaluate every branch and recompute the derivative, which would double the cost of a gradient.
 """
 
+import functools
 import math
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
+from numpy.polynomial import chebyshev
+from scipy.special import erfcx
 
 LOG_ROOT_TAU = 0.5 * math.log(math.tau)
-FAR_TAIL = 12.0
 STIRLING = (1 / 12, -1 / 360, 1 / 1260, -1 / 1680, 1 / 1188)
 
 
+@functools.cache
+def _tail_polynomial(degree: int) -> list[float]:
+    """The normal tail beyond u is t P(2t - 1) exp(-u^2 / 2), with t = 4 / (4 + u) and P very smooth."""
+
+    def target(s: np.ndarray) -> np.ndarray:
+        t = (s + 1) / 2
+        return 0.5 * erfcx((4 / t - 4) * math.sqrt(0.5)) / t
+
+    return chebyshev.cheb2poly(chebyshev.chebinterpolate(target, degree))[::-1].tolist()
+
+
 def _normal_tail(z: Array) -> tuple[Array, Array]:
-    far = z < -FAR_TAIL
-    near = jnp.clip(z, -FAR_TAIL, FAR_TAIL)
-    small = 0.5 * jax.lax.erfc(jnp.abs(near) * math.sqrt(0.5))
-    inverse = -1 / jnp.minimum(z, -FAR_TAIL)
-    w = inverse * inverse
-    mills = inverse * (1 - w * (1 - w * (3 - w * (15 - w * (105 - w * 945)))))
-    mass = jnp.where(far, mills, jnp.where(z > 0, 1 - small, small))
-    value = jnp.log(mass) - jnp.where(far, 0.5 * z * z + LOG_ROOT_TAU, 0)
-    return value, jnp.where(far, 1, jnp.exp(-0.5 * near * near - LOG_ROOT_TAU)) / mass
+    t = 4 / (4 + jnp.abs(z))
+    scaled: Array | float = 0.0
+    for coefficient in _tail_polynomial(9 if z.dtype == jnp.float32 else 22):
+        scaled = scaled * (2 * t - 1) + coefficient
+    half_square = 0.5 * z * z
+    bell = jnp.exp(-jnp.minimum(half_square, 60))
+    mass = jnp.where(z > 0, 1 - t * scaled * bell, t * scaled)
+    return jnp.log(mass) - jnp.where(z > 0, 0, half_square), jnp.where(z > 0, bell, 1) / (mass * math.sqrt(math.tau))
 
 
 @jax.custom_jvp

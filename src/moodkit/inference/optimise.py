@@ -1,0 +1,132 @@
+"""Find every person's peaks at once: quasi-Newton climbs from starts spread over the searched parameters."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from moodkit.engine.runtime import in_parallel
+from moodkit.inference.target import Lanes, Normal, Target, copies, diagonal, on_eigenvalues, portions
+
+LONGEST_STEP = 2.0
+BOUND = 25.0
+PEAKS_KEPT = 3
+
+
+@dataclass(frozen=True)
+class Search:
+    starts: np.ndarray
+    """(start, parameter)"""
+    searched: np.ndarray
+    """The parameters in which the starts differ."""
+
+
+@dataclass
+class Peaks:
+    x: np.ndarray
+    """(person, peak, parameter), highest first."""
+    height: np.ndarray
+    settled: np.ndarray
+    """Whether the climb to each person's highest peak came to rest."""
+
+
+def curvature(lanes: Lanes, x: np.ndarray, step: float = 1e-5) -> np.ndarray:
+    """Minus the log-likelihood's Hessian, by differences of its gradient."""
+    at_x = lanes.value_and_gradient(x)[1]
+    rows = np.stack([at_x - lanes.value_and_gradient(x + step * unit)[1] for unit in np.eye(x.shape[-1])], axis=-1)
+    return (rows + rows.mT) / (2 * step)
+
+
+def covariance(precision: np.ndarray, floor: float) -> np.ndarray:
+    """An inverse that is positive definite even away from a peak."""
+    scale = 1 / np.sqrt(np.maximum(np.abs(precision.diagonal(axis1=-2, axis2=-1)), floor))
+    both = scale[..., None] * scale[..., None, :]
+    return on_eigenvalues(precision * both, lambda values: 1 / np.maximum(np.abs(values), min(floor, 1e-4))) * both
+
+
+@np.errstate(all="ignore")
+def climb(
+    target: Target, people: np.ndarray, x: np.ndarray, prior: Normal, steps: int, free: np.ndarray | float = 1.0
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """BFGS from the local curvature, one evaluation a step. Returns the points, their heights and which are at rest."""
+    shape, people = people.shape, people.ravel()
+    x, free = x.reshape(len(people), -1).copy(), np.broadcast_to(free, x.shape[-1:])
+    lanes = target.bind(people)
+
+    def evaluate(at: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        value, slope = lanes.value_and_gradient(at)
+        return value + prior.log_kernel(at), (slope + prior.gradient(at)) * free
+
+    height, slope = evaluate(x)
+    precision = (curvature(lanes, x) + diagonal(prior.precision)) * np.outer(free, free) + diagonal(1.0 - free)
+    inverse, reach = covariance(precision, 1e-4), np.ones(len(x))
+    found, heights, active = x.copy(), height.copy(), np.arange(len(x))
+    resting = np.zeros(len(x), bool)
+    for _ in range(steps):
+        direction = np.matvec(inverse, slope) * free
+        rest = (np.vecdot(direction, slope) < 1e-7) | (reach < 1e-7)
+        resting[active] = rest
+        if rest.all():
+            break
+        if rest.mean() > 0.5 and len(active) > 128:
+            active, x, height, slope, inverse, reach, direction = (
+                part[~rest] for part in (active, x, height, slope, inverse, reach, direction)
+            )
+            lanes = target.bind(people[active])
+        length = reach * np.minimum(1, LONGEST_STEP / np.abs(direction).max(axis=-1))
+        move = np.clip(x + length[:, None] * direction, -BOUND, BOUND) - x
+        new_height, new_slope = evaluate(x + move)
+        better = new_height > height
+        inverse = _bfgs(inverse, move, slope - new_slope, better)
+        x, slope = np.where(better[:, None], x + move, x), np.where(better[:, None], new_slope, slope)
+        height, reach = np.where(better, new_height, height), np.where(better, np.minimum(1, 4 * reach), reach / 4)
+        found[active], heights[active] = x, height
+    return found.reshape(*shape, -1), heights.reshape(shape), resting.reshape(shape)
+
+
+def _bfgs(inverse: np.ndarray, move: np.ndarray, change: np.ndarray, taken: np.ndarray) -> np.ndarray:
+    along = np.vecdot(move, change)
+    weight = np.where(taken & (along > 1e-14), 1 / along, 0)[:, None]
+    pulled = np.matvec(inverse, change) * weight
+    half = move[:, :, None] * (0.5 * weight * (1 + np.vecdot(change, pulled))[:, None] * move - pulled)[:, None, :]
+    # Where the surface curves the wrong way there is nothing to learn, except to take longer steps.
+    return np.where(taken & (along <= 1e-14), 2.0, 1.0)[:, None, None] * inverse + np.nan_to_num(half + half.mT)
+
+
+def _best(x: np.ndarray, height: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    order = np.argsort(-height, axis=1, kind="stable")[:, :count]
+    return np.take_along_axis(x, order[..., None], 1), order
+
+
+def polish(target: Target, people: np.ndarray, x: np.ndarray, prior: Normal, steps: int = 300) -> Peaks:
+    """Climb a little from each of a person's points, and to the top from the best."""
+    x, height, _ = climb(target, copies(people, x.shape[1]), x, prior, min(steps, 15 + 2 * x.shape[-1]))
+    x, order = _best(x, height, PEAKS_KEPT)
+    height = np.take_along_axis(height, order, 1)
+    x[:, 0], height[:, 0], settled = climb(target, people, x[:, 0], prior, steps)
+    return Peaks(x, height, settled)
+
+
+def join(parts: list[Peaks]) -> Peaks:
+    return Peaks(*(np.concatenate([getattr(part, name) for part in parts]) for name in ("x", "height", "settled")))
+
+
+def find_peaks(target: Target, search: Search, prior: Normal, steps: int = 300) -> Peaks:
+    """Fit the other parameters with the searched ones held at each start, then free them from the best starts."""
+
+    def for_some(people: np.ndarray) -> Peaks:
+        starts = np.broadcast_to(search.starts, (len(people), *search.starts.shape))
+        if search.searched.any():
+            lanes = copies(people, len(search.starts))
+            x, height, _ = climb(target, lanes, starts, prior, 16 + starts.shape[-1], 1.0 - search.searched)
+            starts = _best(x, height + _local_bonus(height, search), PEAKS_KEPT)[0]
+        return polish(target, people, starts, prior, steps)
+
+    return join(in_parallel(for_some, portions(np.arange(target.n_sessions), 256)))
+
+
+def _local_bonus(height: np.ndarray, search: Search) -> np.ndarray:
+    """Along a single searched parameter, prefer separate summits to the neighbours of the highest."""
+    if search.searched.sum() > 1:
+        return np.zeros_like(height)
+    padded = np.pad(height, ((0, 0), (1, 1)), constant_values=-np.inf)
+    return 10.0 * ((height >= padded[:, :-2]) & (height >= padded[:, 2:]))

@@ -1,0 +1,86 @@
+"""The population model: each parameter is Normal over people, with priors on its centre and spread."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from moodkit.inference.target import Normal
+
+SPREAD_STEPS = 8
+
+
+@dataclass(frozen=True)
+class Population:
+    """Its state is one vector: the free centres, then the spreads. A spread's sign carries no meaning."""
+
+    centre_prior: Normal
+    spread_scale: np.ndarray
+    exponential: np.ndarray
+    centre_of: np.ndarray
+    """(free centre, parameter): 1 where the parameter has that centre. Parameters without one are centred on 0."""
+    spread_of: np.ndarray
+
+    @classmethod
+    def of(
+        cls, prior: Normal, scale: np.ndarray, exponential: np.ndarray, ties: Sequence[object] | None = None
+    ) -> "Population":
+        """Parameters with the same entry in `ties`, other than None, are centred on 0 and share a spread."""
+        ties = ties or [None] * len(scale)
+        free = np.array([tie is None for tie in ties])
+        leader = np.array([k if tie is None else ties.index(tie) for k, tie in enumerate(ties)])
+        leaders = np.unique(leader)
+        centre_prior = Normal(prior.mean[free], prior.precision[free])
+        spread_of = (leaders[:, None] == leader).astype(float)
+        return cls(centre_prior, scale[leaders], exponential[leaders], np.eye(len(scale))[free], spread_of)
+
+    def split(self, state: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return state[..., : len(self.centre_of)], state[..., len(self.centre_of) :]
+
+    def people_prior(self, state: np.ndarray) -> Normal:
+        centre, spread = self.split(state)
+        return Normal(centre @ self.centre_of, spread**-2 @ self.spread_of)
+
+    def matching(self, x: np.ndarray) -> np.ndarray:
+        """A state that suits these (person, parameter) values and is not swayed by outliers."""
+        centre = np.median(x, axis=0) @ self.centre_of.T
+        scatter = 1.5 * np.median(np.abs(x - centre @ self.centre_of), axis=0)
+        spread = self.spread_of @ scatter / self.spread_of.sum(axis=1)
+        return np.concatenate([centre, np.maximum(spread, 0.1 * np.minimum(self.spread_scale, 1))])
+
+    def _log_spread_prior(self, spread: np.ndarray) -> np.ndarray:
+        ratio = np.abs(spread) / self.spread_scale
+        return -np.where(self.exponential, ratio, 0.5 * ratio**2)
+
+    def log_prior(self, state: np.ndarray) -> np.ndarray:
+        centre, spread = self.split(state)
+        return self.centre_prior.log_kernel(centre) + self._log_spread_prior(spread).sum(axis=-1)
+
+    def gradient(self, state: np.ndarray, by_mean: np.ndarray, by_precision: np.ndarray) -> np.ndarray:
+        """Of the log posterior, given the people's slopes along their prior's mean and precision."""
+        centre, spread = self.split(state)
+        own = -np.where(self.exponential, np.sign(spread), spread / self.spread_scale) / self.spread_scale
+        by_centre = by_mean @ self.centre_of.T + self.centre_prior.gradient(centre)
+        return np.concatenate([by_centre, own - 2 * spread**-3 * (by_precision @ self.spread_of.T)], axis=-1)
+
+    def redraw(self, rng: np.random.Generator, state: np.ndarray, x: np.ndarray) -> np.ndarray:
+        """Update (chain, state) given people's values (person, chain, parameter)."""
+        weight = self.people_prior(state).precision @ self.centre_of.T
+        precision = self.centre_prior.precision + len(x) * weight
+        pull = self.centre_prior.precision * self.centre_prior.mean + weight * (x.sum(axis=0) @ self.centre_of.T)
+        centre = pull / precision + rng.standard_normal(pull.shape) / np.sqrt(precision)
+
+        squares = ((x - centre @ self.centre_of) ** 2).sum(axis=0) @ self.spread_of.T
+        count = len(x) * self.spread_of.sum(axis=1)
+
+        def log_density(spread: np.ndarray) -> np.ndarray:
+            return self._log_spread_prior(spread) - (count - 1) * np.log(spread) - 0.5 * squares / spread**2
+
+        spread = np.abs(self.split(state)[1])
+        current = log_density(spread)
+        factors = np.exp(1.7 / np.sqrt(count) * rng.standard_normal((SPREAD_STEPS, *spread.shape)))
+        for factor, allowance in zip(factors, rng.standard_exponential(factors.shape), strict=True):
+            proposed = log_density(spread * factor)
+            accept = proposed > current - allowance
+            spread, current = np.where(accept, spread * factor, spread), np.where(accept, proposed, current)
+        return np.concatenate([centre, spread], axis=-1)

@@ -1,0 +1,41 @@
+"""A layout's priors and starting points, as arrays."""
+
+import numpy as np
+
+from moodkit.engine.layout import Layout
+from moodkit.inference.optimise import Search
+from moodkit.inference.population import Population
+from moodkit.inference.target import Normal
+
+GRID = np.array([0.01, 0.15, 0.35, 0.55, 0.7, 0.82, 0.91, 0.96, 0.985, 0.998])
+
+
+def person_prior(layout: Layout) -> Normal:
+    priors = [slot.parameter.prior for slot in layout.slots]
+    return Normal(np.array([prior.mean for prior in priors], float), np.array([prior.sd for prior in priors]) ** -2.0)
+
+
+def population_of(layout: Layout) -> Population:
+    priors = [slot.parameter.prior for slot in layout.slots]
+    return Population.of(
+        person_prior(layout),
+        np.array([prior.spread for prior in priors], float),
+        np.array([prior.spread_family == "exponential" for prior in priors]),
+        [(slot.parameter.deviation, slot.question) if slot.parameter.deviation else None for slot in layout.slots],
+    )
+
+
+def search_of(layout: Layout, rounds: int = 1) -> Search:
+    """A grid along one searched parameter; `rounds` Latin hypercubes over several."""
+    searched = np.array([slot.parameter.search for slot in layout.slots])
+    several = searched.sum() > 1
+    count = len(GRID) * (rounds if several else 1) if searched.any() else 1
+    starts, rng = np.tile(person_prior(layout).mean, (count, 1)), np.random.default_rng(0)
+    for k in np.flatnonzero(searched):
+        allowed, prior = layout.slots[k].parameter.range, layout.slots[k].parameter.prior
+        if np.isfinite(allowed.high - allowed.low):
+            grid = allowed.unconstrain(allowed.low + GRID * (allowed.high - allowed.low))
+        else:
+            grid = prior.mean + prior.sd * np.linspace(-2.5, 2.5, len(GRID))
+        starts[:, k] = rng.permutation(np.resize(grid, count)) if several else grid
+    return Search(starts, searched)
