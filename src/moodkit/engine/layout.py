@@ -9,7 +9,7 @@ import numpy as np
 
 from moodkit.errors import InputError
 from moodkit.models.contract import Model, Size, Values
-from moodkit.models.parameters import Parameter
+from moodkit.models.parameters import REAL, Parameter
 from moodkit.models.response import response_parameters
 
 
@@ -17,6 +17,18 @@ from moodkit.models.response import response_parameters
 class Slot:
     parameter: Parameter
     question: str
+
+
+@dataclass(frozen=True)
+class Structure:
+    """How the likelihood divides. Part k depends only on the shared parameters and those whose `part` is k."""
+
+    part: np.ndarray
+    """For each parameter, its part, or -1 if it is shared."""
+    searched: np.ndarray
+    """Marks the parameters along which there may be ridges and several peaks."""
+    weights: np.ndarray
+    """(part, weight): the parameters in which the likelihood is near Gaussian once the others are known."""
 
 
 @dataclass
@@ -41,12 +53,12 @@ class Layout:
         return [Slot(p, question) for p in self.parameters for question in (self.questions if p.per_question else [""])]
 
     @property
-    def prior_mean(self) -> np.ndarray:
-        return np.array([slot.parameter.prior.mean for slot in self.slots], float)
-
-    @property
-    def prior_sd(self) -> np.ndarray:
-        return np.array([slot.parameter.prior.sd for slot in self.slots], float)
+    def structure(self) -> Structure:
+        declared = [slot.parameter for slot in self.slots]
+        part = np.array([self.questions.index(s.question) if s.parameter.per_question else -1 for s in self.slots])
+        linear = np.array([parameter.range is REAL and not parameter.search for parameter in declared])
+        weights = np.array([np.flatnonzero(linear & (part == k)) for k in range(len(self.questions))])
+        return Structure(part, np.array([parameter.search for parameter in declared]), weights)
 
     def values(self, x: np.ndarray) -> dict[tuple[str, str], np.ndarray]:
         """Parameters and derived quantities in their own units, by (name, question), from vectors on the last axis."""

@@ -21,15 +21,12 @@ MOST_CELLS = 2**22
 
 @functools.lru_cache(maxsize=256)
 def kernel(program: Program, job: str, dense: bool) -> Callable[..., Any]:
-    def value(x: jax.Array, block: Block) -> jax.Array:
-        return program.log_likelihood(x, block, dense)
+    def score(x: jax.Array, block: Block) -> jax.Array:
+        parts, pull_back = jax.vjp(lambda x: program.log_likelihood(x, block, dense), x)
+        return jnp.hstack([parts.T, pull_back(jnp.ones_like(parts))[0]])
 
-    def gradient(x: jax.Array, block: Block) -> jax.Array:
-        total, pull_back = jax.vjp(lambda x: value(x, block), x)
-        return jnp.column_stack([total, pull_back(jnp.ones_like(total))[0]])
-
-    jobs: dict[str, Callable[..., Any]] = {"value": value, "gradient": gradient, "signals": program.signals}
-    return compiled(jobs.get(job, program.play))
+    jobs: dict[str, Callable[..., Any]] = {"score": score, "signals": program.signals, "play": program.play}
+    return compiled(jobs[job])
 
 
 @dataclass
@@ -42,6 +39,7 @@ class Likelihood:
 
     def __post_init__(self) -> None:
         prepare()
+        self.structure = self.layout.structure
         self.n_sessions = sum(len(bucket.sessions) for bucket in self.buckets)
         size = max(bucket.sessions.max() for bucket in self.buckets) + 1
         self.bucket_of, self.lane_of = np.zeros((2, size), int)
@@ -89,21 +87,18 @@ class Lanes:
         with jax.enable_x64(dtype is np.float64):
             return [(at, kernel(program, job, b.dense)(flat[at], block)) for at, b, block in self.blocks]
 
-    def _collect(self, job: str, x: np.ndarray, *trailing: int) -> np.ndarray:
-        found = np.empty((x.size // x.shape[-1], *trailing))
-        for places, output in self.run(job, x):
+    def parts_and_gradient(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The log-likelihood of each question and of the choices; minus infinity where it cannot be computed."""
+        parts = self.likelihood.program.n_questions + 1
+        found = np.empty((x.size // x.shape[-1], parts + x.shape[-1]))
+        for places, output in self.run("score", x):
             found[places] = np.asarray(output)
-        return found.reshape(*self.shape, *trailing)
-
-    def value(self, x: np.ndarray) -> np.ndarray:
-        """The log-likelihood; minus infinity where it cannot be computed."""
-        found = self._collect("value", x)
-        return np.where(np.isfinite(found), found, -np.inf)
-
-    def value_and_gradient(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        found = self._collect("gradient", x, x.shape[-1] + 1)
         if not np.isfinite(found).all():
             broken = ~np.isfinite(found).all(axis=-1)
-            found[broken] = 0
-            found[broken, 0] = -np.inf
-        return found[..., 0], found[..., 1:]
+            found[broken, :parts], found[broken, parts:] = -np.inf, 0
+        found = found.reshape(*self.shape, -1)
+        return found[..., :parts], found[..., parts:]
+
+    def value_and_gradient(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        parts, gradient = self.parts_and_gradient(x)
+        return parts.sum(axis=-1), gradient

@@ -38,7 +38,7 @@ class Program:
         return cls(model, parameters, len(layout.questions), n_labels, response)
 
     def log_likelihood(self, x: Array, block: Block, dense: bool) -> Array:
-        """One value a session, from `x` of shape (session, parameter)."""
+        """(part, session): each question's ratings, then the choices. `x` is (session, parameter)."""
         shared, own = self._unpack(x, block)
         moods, logits, _ = self._run(shared, own, block)
         p, ratings = _over_ratings(shared, own), block["ratings"]
@@ -52,11 +52,11 @@ class Program:
         if self.response.persistence:
             mean += left * jnp.pad((ratings["rating"] - mean)[:, :-1], ((0, 0), (1, 0), (0, 0)))
         scores = self.response.log_probability(p, ratings["rating"], mean, fresh)
-        total = _total(jnp.where(rated, scores, 0))
+        totals = _total(jnp.where(rated, scores, 0))
         if logits is None:
-            return total
+            return jnp.pad(totals, ((0, 1), (0, 0)))
         made = trials["has chosen"] * trials["active row"] > 0
-        return total + _total(jnp.where(made, _log_chosen(logits, trials), 0))
+        return jnp.vstack([totals, _total(jnp.where(made, _log_chosen(logits, trials), 0))])
 
     def signals(self, x: Array, block: Block) -> Fields:
         """`predicted` and the latent signals as (step, question, session); step 0 is before the first trial."""
@@ -143,11 +143,14 @@ class Program:
 @jax.custom_jvp
 def _total(scores: Array) -> Array:
     """Sum each session's scores. Fused into a sum they would be computed one at a time; a loop keeps them apart."""
-    rows = scores.reshape(-1, scores.shape[-1])
-    return jax.lax.scan(lambda total, row: (total + row, None), jnp.zeros_like(rows[0]), rows)[0]
+
+    def add(row: Array, total: Array) -> Array:
+        return total + jax.lax.dynamic_index_in_dim(scores, row, scores.ndim - 2, keepdims=False)
+
+    return jax.lax.fori_loop(0, scores.shape[-2], add, jnp.zeros_like(scores[..., 0, :]))
 
 
-_total.defjvp(lambda scores, slopes: (_total(*scores), slopes[0].sum(axis=tuple(range(slopes[0].ndim - 1)))))
+_total.defjvp(lambda scores, slopes: (_total(*scores), slopes[0].sum(axis=-2)))
 
 
 def _over_ratings(shared: Fields, own: Fields) -> Values:

@@ -11,14 +11,15 @@ from dataclasses import dataclass
 import jax
 import jax.numpy as jnp
 import numpy as np
-from scipy.cluster.vq import kmeans2
+from scipy.cluster.vq import kmeans, vq
 
 from moodkit.engine.runtime import compiled
 from moodkit.inference.target import Normal, diagonal, on_eigenvalues
 
 BENT_DIRECTIONS = 6
 GATE_SHARPNESS = 0.6
-FACTOR_BATCH = 64
+SAMPLES = 64
+RIDGED = 25
 
 
 @dataclass
@@ -29,12 +30,15 @@ class Atlas:
     pull: np.ndarray
     gate_slope: np.ndarray
     gate_offset: np.ndarray
+    samples: np.ndarray
+    """Some of the points that were charted, from all modes."""
+    ridged: bool = False
+    """The posterior bends too much for charts alone."""
 
     @classmethod
     def at_peak(cls, x: np.ndarray, curvature: np.ndarray, prior: Normal) -> "Atlas":
-        return _with_prior_removed(
-            x[None], (curvature + diagonal(prior.precision))[None], prior, np.zeros((1, len(x))), np.zeros(1)
-        )
+        chart = _with_prior_removed(x[None], (curvature + diagonal(prior.precision))[None], prior)
+        return cls(*chart, np.zeros((1, len(x))), np.zeros(1), x[None])
 
     def __len__(self) -> int:
         return len(self.pull)
@@ -43,26 +47,11 @@ class Atlas:
 @functools.cache
 def _inverse_cholesky() -> Callable[[np.ndarray], jax.Array]:
     def invert(matrix: jax.Array) -> jax.Array:
-        # Gaussian elimination with the batch on the last axis; LAPACK would take the small matrices one at a time.
-        size = matrix.shape[-1]
-        index = jnp.arange(size)[:, None]
-
-        def eliminate(j: jax.Array, work: jax.Array) -> jax.Array:
-            pivot_row = work[j]
-            ratio = jnp.where(index > j, pivot_row / pivot_row[j], 0)
-            return work - ratio[:, None] * jnp.where(index == j, pivot_row + 1, pivot_row)
-
-        work = jax.lax.fori_loop(0, size - 1, eliminate, matrix.transpose(1, 2, 0))
-        scale = jax.lax.rsqrt(jnp.stack([work[j, j] for j in range(size)]))
-        unit_lower = jnp.where(index[:, None] > index, work, index[:, None] == index)
-        return (unit_lower * scale[:, None]).transpose(2, 0, 1)
-
-    def lapack(matrix: jax.Array) -> jax.Array:
         lower = jax.lax.linalg.cholesky(matrix, symmetrize_input=False)
         identity = jnp.broadcast_to(jnp.eye(matrix.shape[-1]), matrix.shape)
         return jax.lax.linalg.triangular_solve(lower, identity, left_side=True, lower=True)
 
-    return compiled(lapack)
+    return compiled(invert)
 
 
 def gaussian(curvature: np.ndarray, pull: np.ndarray, prior: Normal) -> tuple[np.ndarray, np.ndarray]:
@@ -103,7 +92,8 @@ def draw_atlas(rng: np.random.Generator, x: np.ndarray, slope: np.ndarray, prior
     joint = np.cov(np.hstack([x, score]), rowvar=False)
     of_x = joint[:size, :size] + diagonal(1e-9 / prior.precision)
     of_score = joint[size:, size:] + diagonal(1e-9 * prior.precision + 1e-12 * joint.diagonal()[size:])
-    gate_slope, gate_offset = _gate(rng, x, of_x, of_score, joint[:size, size:], most)
+    projection, needed = _bends(of_x, of_score, joint[:size, size:])
+    gate_slope, gate_offset = _gate(rng, x, projection, min(most, needed))
 
     shares = softmax(x @ gate_slope.T + gate_offset)
     chart_score = score + gate_slope[:, None] - shares @ gate_slope
@@ -117,43 +107,37 @@ def draw_atlas(rng: np.random.Generator, x: np.ndarray, slope: np.ndarray, prior
     precision = _precision(chart_of_x + borrowed * np.linalg.inv(overall), chart_of_score + borrowed * overall)
     shift = np.linalg.solve(precision, mean_score[..., None])[..., 0]
     distance = np.sqrt(np.abs(np.vecdot(shift, mean_score)))
-    return _with_prior_removed(mean + shift / np.maximum(distance, 1)[:, None], precision, prior, gate_slope, gate_offset)
+    charts = _with_prior_removed(mean + shift / np.maximum(distance, 1)[:, None], precision, prior)
+    return Atlas(*charts, gate_slope, gate_offset, x[rng.integers(len(x), size=SAMPLES)], needed >= RIDGED)
 
 
-def _with_prior_removed(
-    centre: np.ndarray, precision: np.ndarray, prior: Normal, gate_slope: np.ndarray, gate_offset: np.ndarray
-) -> Atlas:
+def _with_prior_removed(centre: np.ndarray, precision: np.ndarray, prior: Normal) -> tuple[np.ndarray, np.ndarray]:
     both = np.sqrt(np.outer(prior.precision, prior.precision))
     curvature = on_eigenvalues(precision / both, lambda values: np.clip(values - 1, 0, 1e12)) * both
-    return Atlas(curvature, np.matvec(curvature, centre) - prior.gradient(centre), gate_slope, gate_offset)
+    return curvature, np.matvec(curvature, centre) - prior.gradient(centre)
 
 
-def _gate(
-    rng: np.random.Generator, x: np.ndarray, of_x: np.ndarray, of_score: np.ndarray, cross: np.ndarray, most: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Cluster the draws along the directions in which the posterior is far from Gaussian.
+def _bends(of_x: np.ndarray, of_score: np.ndarray, cross: np.ndarray) -> tuple[np.ndarray, int]:
+    """The directions in which the posterior is far from Gaussian, and roughly how many charts would cover it.
 
-    A Gaussian's score is linear in x. So those directions are where x, measured in local widths, varies in ways
-    that the score does not explain.
+    A Gaussian's score is linear in x. So these are where x, in local widths, varies in ways the score does not explain.
     """
     whiten = np.linalg.cholesky(of_score)
     unexplained = whiten.T @ (of_x - cross @ np.linalg.solve(of_score, cross.T)) @ whiten
     bend, directions = (part[..., -BENT_DIRECTIONS:] for part in np.linalg.eigh(unexplained))
     bent = bend > 1.5
-    count = min(most, round(float(np.sqrt(bend[bent]).prod())))
-    if count < 2:
-        return np.zeros((1, x.shape[1])), np.zeros(1)
-    projection = whiten @ directions[:, bent]
+    return whiten @ directions[:, bent], round(float(np.sqrt(bend[bent]).prod()))
+
+
+def _gate(rng: np.random.Generator, x: np.ndarray, projection: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Cluster the draws along the bent directions."""
     origin = x.mean(axis=0)
     z = (x - origin) @ projection
-    centres, labels = _cluster(rng, z, count)
-    within = np.atleast_2d(np.cov(z - centres[labels], rowvar=False)) + 0.5 * np.eye(z.shape[1])
+    count = min(count, len(np.unique(z[:, :1])) // 8)
+    if count < 2:
+        return np.zeros((1, x.shape[1])), np.zeros(1)
+    centres, _ = kmeans(z, count, iter=2, thresh=1e-2, rng=rng, check_finite=False)
+    within = np.atleast_2d(np.cov(z - centres[vq(z, centres)[0]], rowvar=False)) + 0.5 * np.eye(z.shape[1])
     slope = GATE_SHARPNESS * np.linalg.solve(within, centres.T).T
     gate_slope = slope @ projection.T
     return gate_slope, -0.5 * np.vecdot(slope, centres) - gate_slope @ origin
-
-
-def _cluster(rng: np.random.Generator, z: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    centres, labels = kmeans2(z, count, minit="++", missing="warn", rng=rng, check_finite=False)
-    used, labels = np.unique(labels, return_inverse=True)
-    return centres[used], labels

@@ -11,6 +11,7 @@ from moodkit.inference.target import Normal, Target, portions
 from moodkit.inference.walkers import Carried, Walkers, acceptance, jitter
 
 PEOPLE_A_TASK = 128
+PERSON_LEAPS = 4
 POPULATION_LEAPS = 3
 
 
@@ -21,9 +22,11 @@ class Chains:
         self, target: Target, population: Population, state: np.ndarray, x: np.ndarray, atlases: Sequence[Atlas]
     ) -> None:
         self.population, self.state, self.atlases = population, state, list(atlases)
-        # People with bent posteriors share tasks, so that only they pay for longer paths.
-        order = np.argsort([-len(atlas) for atlas in atlases], kind="stable")
-        tasks = portions(order, PEOPLE_A_TASK) if len(x) > PEOPLE_A_TASK else portions(np.arange(len(x)), len(x))
+        # Ridged people cost far more than the others, so they are dealt out evenly.
+        order = np.argsort([-len(atlas) - 100 * atlas.ridged for atlas in atlases], kind="stable")
+        sizes = [len(task) for task in portions(order, PEOPLE_A_TASK)]
+        turn = np.argsort(np.concatenate([np.arange(size) / size for size in sizes]), kind="stable")
+        tasks = np.split(order[np.argsort(turn)], np.cumsum(sizes)[:-1])
         self.groups = [Walkers(target, people, x[people], [atlases[k] for k in people]) for people in tasks]
         self._unsort = np.argsort(np.concatenate(tasks))
         spread = np.abs(population.split(state)[1]).mean(axis=0)
@@ -44,8 +47,7 @@ class Chains:
         @np.errstate(all="ignore")
         def move_people(task: tuple[Walkers, np.random.Generator]) -> tuple[Carried, tuple]:
             group, stream = task
-            leaps = 6 if len(group.owner) > 3 * len(group.people) else 4
-            group.sweep(stream, prior, leaps, jump=True, adapt=adapt)
+            group.sweep(stream, prior, PERSON_LEAPS, jump=True, adapt=adapt)
             carried = Carried(group, prior)
             return carried, carried.terms(prior)
 
@@ -77,7 +79,7 @@ class Chains:
         self.state = np.concatenate([centre, np.abs(spread)], axis=-1)
         for group in carried:
             group.finish(accept)
-        self.log_step = min(self.log_step + adapt * (chance.mean() - 0.7), np.log(2.0 / POPULATION_LEAPS))
+        self.log_step = np.clip(self.log_step + adapt * (chance.mean() - 0.65), np.log(0.1), np.log(2 / POPULATION_LEAPS))
 
     def retune(self) -> None:
         """Shape the population's steps by the forces met since the last call."""

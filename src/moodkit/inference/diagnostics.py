@@ -3,6 +3,8 @@
 They equal ArviZ's, which takes the quantities one at a time and would cost as much as the sampling.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy import fft
 from scipy.special import ndtri
@@ -14,6 +16,36 @@ POPULATION_ESS = 400
 PERSON_RHAT = 1.05
 PEOPLE_SHARE = 0.99
 CELLS_AT_ONCE = 2**19
+
+
+@dataclass
+class Convergence:
+    """Diagnostics of the population's parameters and, once they are worth computing, of (person, parameter)."""
+
+    rhat: np.ndarray
+    ess: np.ndarray
+    person_rhat: np.ndarray | None = None
+    person_ess: np.ndarray | None = None
+
+    @property
+    def population_converged(self) -> bool:
+        return bool(self.rhat.max() <= POPULATION_RHAT and self.ess.min() >= POPULATION_ESS)
+
+    @property
+    def converged(self) -> bool:
+        return self.population_converged and self.person_rhat is not None and self._person_rhat() <= PERSON_RHAT
+
+    def _person_rhat(self) -> float:
+        """The worst R-hat among the best 99% of people."""
+        if self.person_rhat is None:
+            return 1.0
+        return float(np.quantile(np.nan_to_num(self.person_rhat, nan=9).max(axis=1), PEOPLE_SHARE, method="inverted_cdf"))
+
+    @property
+    def shortfall(self) -> float:
+        """Roughly how many times longer the run must be."""
+        population = (self.rhat.max() - 1) / (POPULATION_RHAT - 1), POPULATION_ESS / self.ess.min()
+        return float(np.nan_to_num(np.max([*population, (self._person_rhat() - 1) / (PERSON_RHAT - 1)]), nan=100))
 
 
 def rhat_and_ess(draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

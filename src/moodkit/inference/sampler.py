@@ -8,16 +8,19 @@ import numpy as np
 from moodkit.engine.runtime import in_parallel
 from moodkit.inference.atlas import Atlas
 from moodkit.inference.chains import Chains
-from moodkit.inference.diagnostics import PEOPLE_SHARE, PERSON_RHAT, POPULATION_ESS, POPULATION_RHAT, rhat_and_ess
-from moodkit.inference.optimise import Peaks, curvature
+from moodkit.inference.diagnostics import Convergence, rhat_and_ess
+from moodkit.inference.optimise import Peaks
 from moodkit.inference.population import Population
 from moodkit.inference.scouting import scout
 from moodkit.inference.target import Normal, Target, portions
 
-PILOT = 40
-TUNING = (20, 30, 50)
-FIRST_CHECK = 250
-STORED_NUMBERS = 60_000_000
+PILOT = (20, 20)
+TUNING = (15, 20, 25)
+FIRST_CHECK = 150
+MOST_SURVEYS = 4
+STORED_NUMBERS = 50_000_000
+SLOW = 0.06
+"""Effective draws per iteration below which a person is charted again, with more effort."""
 Progress = Callable[[str, float], None]
 """Told what is being done, and the share of it that is done."""
 
@@ -29,6 +32,7 @@ class Draws:
     capacity: int
     thin: int = 1
     iterations: int = 0
+    next_check: int = FIRST_CHECK
     states: list[np.ndarray] = field(default_factory=list)
     people: list[np.ndarray] = field(default_factory=list)
 
@@ -47,9 +51,9 @@ class Sampler:
     population: Population
     seed: int
     n_chains: int
-    progress: Progress
-    warm_up: int = 0
-    """Iterations whose draws were not kept."""
+    progress: Progress = lambda activity, share: None
+    discarded: int = 0
+    """Iterations that went to warm-up."""
     surveys: int = 0
     chains: Chains = field(init=False)
     draws: Draws = field(init=False)
@@ -58,22 +62,57 @@ class Sampler:
         """Randomness depends on the occasion alone, so a resumed run repeats an uninterrupted one."""
         return np.random.default_rng([self.seed, self.surveys, *occasion])
 
-    def start(self, peaks: Peaks, bend: np.ndarray, prior: Normal) -> None:
-        """A short pilot from each person's own peaks finds the population; then the chains are set apart."""
+    def start(self, peaks: Peaks, curvature: np.ndarray, prior: Normal) -> None:
+        """A short pilot from each person's own peak finds the population; then the chains are set apart."""
         best = peaks.x[:, 0]
-        atlases = [Atlas.at_peak(x, matrix, prior) for x, matrix in zip(best, bend, strict=True)]
+        atlases = [Atlas.at_peak(x, matrix, prior) for x, matrix in zip(best, curvature, strict=True)]
         state = np.tile(self.population.matching(best), (self.n_chains, 1))
         x = best[:, None] + 1e-3 * self._rng(0).standard_normal((len(best), self.n_chains, best.shape[1]))
         self.chains = Chains(self.target, self.population, state, x, atlases)
-        states = self._tune((PILOT // 2, PILOT // 2), "Finding the population")
+        states = self._tune(PILOT, "Finding the population")
         self._survey(states, np.arange(len(best)), np.concatenate([peaks.x, self.chains.gather("x")[:, :4]], axis=1))
+
+    def run(self, max_draws: int, after_iteration: Callable[[], None] = lambda: None) -> Convergence:
+        """Draw until converged, or until `max_draws` iterations have been kept."""
+        activity = "Sampling"
+        while True:
+            draws = self.draws
+            goal = min(draws.next_check, max_draws)
+            while draws.iterations < goal:
+                self.chains.advance(self._rng(4, draws.iterations))
+                draws.add(self.chains)
+                self.progress(activity, draws.iterations / goal)
+                after_iteration()
+            found = Convergence(*rhat_and_ess(np.stack(draws.states, axis=1)))
+            last = draws.iterations >= max_draws
+            if last or found.population_converged or found.shortfall > 3:
+                found.person_rhat, found.person_ess = rhat_and_ess(np.stack(draws.people, axis=1))
+            if last or found.converged:
+                return found
+            activity = f"Sampling (R-hat {found.rhat.max():.3f}, ESS {found.ess.min():.0f})"
+            draws.next_check = int(draws.iterations * np.clip(found.shortfall, 1.15, 1.5))
+            self._survey_again_if_stalled(found)
+
+    def _survey_again_if_stalled(self, found: Convergence) -> None:
+        """Chart slow people again when that should cost less than carrying on. The draws so far become warm-up."""
+        draws = self.draws
+        if found.person_ess is None or self.surveys == MOST_SURVEYS or found.shortfall < 5:
+            return
+        if draws.iterations < FIRST_CHECK * 3 ** (self.surveys - 1):
+            return
+        slow = np.flatnonzero(found.person_ess.min(axis=1) < SLOW * draws.iterations * self.n_chains)
+        if len(slow):
+            picks = np.linspace(len(draws.people) // 2, len(draws.people) - 1, 4).astype(int)
+            known = np.concatenate([draws.people[pick][:6, slow] for pick in picks]).swapaxes(0, 1)
+            self.discarded += draws.iterations
+            self._survey(np.concatenate(draws.states[picks[0] :]), slow, known.astype(float))
 
     def _tune(self, windows: tuple[int, ...], activity: str) -> np.ndarray:
         done, states = 0, []
         for number, length in enumerate(windows):
             for step in range(length):
-                self.chains.advance(self._rng(1, self.warm_up), adapt=2 / (4 + step + done / 4) ** 0.8)
-                self.warm_up += 1
+                self.chains.advance(self._rng(1, self.discarded), adapt=2 / (4 + step + done / 4) ** 0.8)
+                self.discarded += 1
                 states.append(self.chains.state)
                 self.progress(activity, (done + step) / sum(windows))
             done += length
@@ -85,39 +124,31 @@ class Sampler:
         """Chart `people` under the population that `states` describe, restart the chains apart, and tune them."""
         self.surveys += 1
         priors = self.population.people_prior(states)
-        wide = Normal(priors.mean.mean(axis=0), 1 / (1.3 * (1 / priors.precision).mean(axis=0) + priors.mean.var(axis=0)))
+        variance = 1.3 * (1 / priors.precision).mean(axis=0) + priors.mean.var(axis=0)
+        wide = Normal(priors.mean.mean(axis=0), 1 / variance)
         atlases, x = self.chains.atlases, self.chains.gather("x")
-        scouts, most_charts = EFFORT(len(people), self.surveys)
-        finished = []
+        # In a small study every person's modes matter to the population, and effort is cheap.
+        scouts, charts = (64, 8) if len(people) <= 64 else (32, 4) if len(x) <= 256 or self.surveys > 1 else (16, 4)
+        finished: list[int] = []
 
         def explore(some: np.ndarray) -> None:
-            rng = self._rng(2, some[0])
-            found, places = scout(
-                rng, self.target, people[some], [atlases[k] for k in people[some]], known[some], wide, scouts, most_charts
-            )
-            x[people[some]] = rng.permutation(places, axis=1)[:, np.arange(self.n_chains) % scouts]
-            for person, atlas in zip(people[some], found, strict=True):
+            rng, who = self._rng(2, some[0]), people[some]
+            before = [atlases[person] for person in who]
+            found, places = scout(rng, self.target, who, before, known[some], wide, scouts, charts, self.surveys > 1)
+            x[who] = rng.permutation(places, axis=1)[:, np.arange(self.n_chains) % scouts]
+            for person, atlas in zip(who, found, strict=True):
                 atlases[person] = atlas
             finished.extend(some)
             self.progress("Exploring each person's modes", len(finished) / len(people))
 
         in_parallel(explore, portions(np.arange(len(people)), 1024 // scouts))
-        centre, spread = self.population.split(states)
-        noise = 2 * self._rng(3).standard_normal((self.n_chains, states.shape[1]))
-        shift, stretch = self.population.split(noise)
-        state = np.hstack([
-            centre.mean(axis=0) + centre.std(axis=0) * shift,
-            spread.mean(axis=0) * np.exp((spread.std(axis=0) / spread.mean(axis=0)).clip(max=0.5) * stretch),
-        ])
-        self.chains = Chains(self.target, self.population, state, x, atlases)
+        self.chains = Chains(self.target, self.population, self._dispersed(states), x, atlases)
         self._tune(TUNING, "Tuning")
         self.draws = Draws(int(np.clip(STORED_NUMBERS // x.size, 600, 4000)))
 
-    def draw(self, count: int) -> None:
-        for _ in range(count):
-            self.chains.advance(self._rng(4, self.draws.iterations))
-            self.draws.add(self.chains)
-
-
-def EFFORT(n, surveys):
-    return (128, 16) if n <= 32 else (64, 8) if n <= 128 else (16, 4)
+    def _dispersed(self, states: np.ndarray) -> np.ndarray:
+        """Starting states twice as scattered as `states`."""
+        centre, spread = self.population.split(states)
+        shift, stretch = self.population.split(2 * self._rng(3).standard_normal((self.n_chains, states.shape[1])))
+        relative = np.minimum(spread.std(axis=0) / spread.mean(axis=0), 0.5)
+        return np.hstack([centre.mean(axis=0) + centre.std(axis=0) * shift, spread.mean(axis=0) * np.exp(relative * stretch)])

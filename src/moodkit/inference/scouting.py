@@ -1,6 +1,7 @@
 """Explore people's posteriors widely, to draw their atlases before any draw is kept."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -22,10 +23,12 @@ def scout(
     prior: Normal,
     scouts: int,
     most_charts: int,
+    ridged: bool,
 ) -> tuple[list[Atlas], np.ndarray]:
     """Cool scouts from all over the prior, add the `known` points, and chart where they settle.
 
-    Scouts never jump, so that small modes keep theirs. Returns the atlases and the scouts' last places.
+    Scouts never jump between charts, so that small modes keep theirs. With `ridged`, everyone is taken to be.
+    Returns the atlases and the scouts' last places.
     """
     x = prior.mean + rng.standard_normal((len(people), scouts, len(prior.mean))) / np.sqrt(prior.precision)
     walkers = Walkers(target, people, x, atlases)
@@ -44,6 +47,7 @@ def scout(
             draw_atlas(rng, np.concatenate(x[k, kept]), np.concatenate(slope[k, kept]), prior, most_charts)
             for k, kept in enumerate(hopeful)
         ]
+        atlases = [replace(atlas, ridged=atlas.ridged or ridged) for atlas in atlases]
         stand_in = choose(rng, np.repeat(np.where(hopeful, 0, -np.inf)[:, None], scouts, axis=1))
         walkers.place(np.take_along_axis(walkers.x, np.where(hopeful, np.arange(scouts), stand_in)[..., None], 1))
         walkers.use(atlases)

@@ -6,9 +6,11 @@ from typing import Protocol
 
 import numpy as np
 
+from moodkit.engine.layout import Structure
+
 
 class Lanes(Protocol):
-    def value(self, x: np.ndarray) -> np.ndarray: ...
+    def parts_and_gradient(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]: ...
 
     def value_and_gradient(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]: ...
 
@@ -17,6 +19,7 @@ class Target(Protocol):
     """A log-likelihood for each of `n_sessions` people, who are independent given their parameters."""
 
     n_sessions: int
+    structure: Structure
 
     def bind(self, sessions: np.ndarray) -> Lanes: ...
 

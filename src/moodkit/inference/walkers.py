@@ -9,9 +9,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from moodkit.inference.atlas import Atlas, gaussian, softmax
-from moodkit.inference.target import Normal, Target, copies, diagonal
+from moodkit.inference.sliding import Slider
+from moodkit.inference.target import Lanes, Normal, Target, copies
 
-TARGET_ACCEPTANCE = 0.75
+TARGET_ACCEPTANCE = 0.7
 LONGEST_PATH = 2.2
 
 
@@ -59,12 +60,13 @@ class Walkers:
         self.log_step = np.full(len(self.owner), np.log(0.4))
         self.label = self._gate_logits(self.x).argmax(axis=-1)
         self.alternatives = np.flatnonzero(counts[self.owner] > 1)
-        self._jump_lanes = None
+        self._jump_lanes: Lanes | None = None
+        self.slider = Slider.for_ridged(self.target, self.people, atlases, self.x.shape[1])
 
     def _gate_logits(self, x: np.ndarray) -> np.ndarray:
         return x @ self.gate_slope.mT + self.gate_offset[:, None]
 
-    def _gate(self, x: np.ndarray) -> tuple[np.ndarray | float, np.ndarray | float]:
+    def gate(self, x: np.ndarray) -> tuple[np.ndarray | float, np.ndarray | float]:
         """The log of each walker's gate at x, and its gradient."""
         if not len(self.alternatives):
             return 0.0, 0.0
@@ -81,6 +83,8 @@ class Walkers:
         self, rng: np.random.Generator, prior: Normal, leaps: int, *, jump: bool, adapt: float, heat: float = 1.0
     ) -> None:
         """Move every walker once. `heat` is the power on the likelihood, and `adapt` the rate of tuning."""
+        if self.slider and heat == 1:
+            self.place(self.slider.slide(rng, self.x, prior))
         centre, root = gaussian(heat * self.curvature[:, None], heat * self.pull[:, None], prior)
         if len(self.alternatives):
             self.label = choose(rng, self._gate_logits(self.x))
@@ -93,7 +97,7 @@ class Walkers:
             surplus = np.bincount(chart.ravel(), (accepted - TARGET_ACCEPTANCE).ravel(), len(self.log_step))
             visits = np.bincount(chart.ravel(), minlength=len(self.log_step))
             self.log_step += adapt * surplus / np.maximum(visits, 2)
-            self.log_step = self.log_step.clip(np.log(0.01), np.log(min(LONGEST_PATH / leaps, 1)))
+            self.log_step = self.log_step.clip(np.log(0.1), np.log(min(LONGEST_PATH / leaps, 1)))
 
     def _glide(
         self, rng: np.random.Generator, prior: Normal, root: np.ndarray, step: np.ndarray, leaps: int, heat: float
@@ -101,7 +105,7 @@ class Walkers:
         """Hamiltonian Monte Carlo, with each walker's own metric, step and decision."""
 
         def field(x: np.ndarray, value: np.ndarray, slope: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            gate, gate_slope = self._gate(x)
+            gate, gate_slope = self.gate(x)
             force = np.matvec(root, heat * slope + prior.gradient(x) + gate_slope)
             return heat * value + prior.log_kernel(x) + gate, force
 
@@ -122,7 +126,7 @@ class Walkers:
         self.x, self.value = np.where(accept[..., None], x, self.x), np.where(accept, value, self.value)
         self.slope = np.where(accept[..., None], slope, self.slope)
 
-    def _standardised(self, prior: Normal, centre: np.ndarray, root: np.ndarray) -> np.ndarray:
+    def standardised(self, prior: Normal, centre: np.ndarray, root: np.ndarray) -> np.ndarray:
         """The u for which x = centre + root' u."""
         offset = self.x - centre
         return np.matvec(root, np.matvec(self.curvature[self.first_chart + self.label], offset) + prior.precision * offset)
@@ -133,7 +137,7 @@ class Walkers:
         owner, label = self.owner[charts], charts - self.first_chart[self.owner[charts], 0]
         if self._jump_lanes is None:
             self._jump_lanes = self.target.bind(copies(self.people[owner], self.x.shape[1]))
-        place = self._standardised(prior, self._own(centre), self._own(root))
+        place = self.standardised(prior, self._own(centre), self._own(root))
         x = centre[charts] + np.vecmat(place[owner], root[charts])
         value, slope = self._jump_lanes.value_and_gradient(x)
         shares = softmax(x @ self.gate_slope[owner].mT + self.gate_offset[owner, None])
@@ -157,7 +161,7 @@ class Carried:
         chart = walkers.first_chart + walkers.label
         self.walkers, self.curvature, self.pull = walkers, walkers.curvature[chart], walkers.pull[chart]
         self.centre, self.root = gaussian(self.curvature, self.pull, prior)
-        self.place = walkers._standardised(prior, self.centre, self.root)
+        self.place = walkers.standardised(prior, self.centre, self.root)
         self.x, self.value, self.slope = walkers.x, walkers.value, walkers.slope
 
     def move_to(self, prior: Normal) -> "Carried":
@@ -169,7 +173,7 @@ class Carried:
     def terms(self, prior: Normal) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """For each chain, the log density of these people's places, and its slopes along the prior's two fields."""
         x, root = self.x, self.root
-        gate, gate_slope = self.walkers._gate(x)
+        gate, gate_slope = self.walkers.gate(x)
         height = self.value + gate + prior.log_density(x) + _log_volume(root)
         force = np.matvec(root, self.slope + gate_slope + prior.gradient(x))
         drift = np.vecmat(force, root)

@@ -53,7 +53,8 @@ class Leaky(Model):
             found.append(rate("gamma", "share of an event's effect that is left one trial later", per_question=True))
         if self.reciprocal:
             meaning = "shift in perceived feedback per unit of mood"
-            found.append(Parameter("delta", meaning, Prior(0, 0.5, 0.4), unit=size("outcome"), per_question=True))
+            prior, unit = Prior(0, 0.5, 0.4), size("outcome")
+            found.append(Parameter("delta", meaning, prior, unit=unit, per_question=True, search=True))
         if self.asymmetry:
             meaning = "how much more a positive outcome counts"
             found.append(Parameter("asymmetry", meaning, Prior(0, 0.5, 0.4), POSITIVE, per_question=True))

@@ -74,9 +74,7 @@ class Response:
         density = jnp.log(sharpness) - 0.5 * z * z - LOG_ROOT_TAU
         if self.family == "gaussian":
             return density
-        # Arithmetic, not `where`: the compiler would turn that into a branch, and not vectorise it.
-        on_end = ((y <= 0) | (y >= 1)).astype(z.dtype)
-        return on_end * log_normal_cdf((1 - 2 * y) * z) + (1 - on_end) * density
+        return jnp.where((y <= 0) | (y >= 1), log_normal_cdf((1 - 2 * y) * z), density)
 
     def draw(self, rng: np.random.Generator, p: Values, mean: np.ndarray, fresh: np.ndarray) -> np.ndarray:
         """Simulate what `log_probability` scores."""

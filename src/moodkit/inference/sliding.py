@@ -1,0 +1,143 @@
+"""Slide along a ridge: step in the searched parameters, and let the weights follow.
+
+Given rates and forgetting factors, a mood model is close to a regression. So the weights' conditional posterior is
+worked out afresh at each proposal, and the walker keeps its standardised place within it. No chart is needed, which
+makes this the move that works in corners that the scouts never saw.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from moodkit.inference.atlas import Atlas
+from moodkit.inference.target import Normal, Target, copies, diagonal
+
+import os
+NEWTON_STEPS = int(os.environ.get("NS", 2))
+ROUNDS = int(os.environ.get("RO", 2))
+
+
+@dataclass
+class Footing:
+    """A point, with a Gaussian for each part's weights that depends only on the point's other parameters."""
+
+    x: np.ndarray
+    centre: np.ndarray
+    lower: np.ndarray
+    """Cholesky factor of the precision."""
+    height: np.ndarray
+    """Log density of the standardised point, for each part and then for what is shared."""
+
+
+class Slider:
+    def __init__(self, target: Target, people: np.ndarray, rows: np.ndarray, samples: np.ndarray, walkers: int) -> None:
+        self.rows, self.samples, self.structure = rows, samples, target.structure
+        self.lanes = target.bind(copies(people[rows], walkers))
+        count = self.structure.weights.shape[1]
+        self.probes = target.bind(np.broadcast_to(people[rows, None], (count + 1, len(rows), walkers)))
+        parts = len(self.structure.weights)
+        self.members = (self.structure.part[:, None] % (parts + 1) == np.arange(parts + 1)).astype(float)
+
+    @classmethod
+    def for_ridged(cls, target: Target, people: np.ndarray, atlases: Sequence[Atlas], walkers: int) -> "Slider | None":
+        rows = np.flatnonzero([atlas.ridged for atlas in atlases])
+        if not (len(rows) and target.structure.searched.any() and target.structure.weights.size):
+            return None
+        return cls(target, people, rows, np.array([atlases[row].samples for row in rows]), walkers)
+
+    def slide(self, rng: np.random.Generator, everyone: np.ndarray, prior: Normal) -> np.ndarray:
+        x, structure = everyone[self.rows], self.structure
+        centre, lower = self._conditional(x, prior)
+        here = Footing(x, centre, lower, self._height(x, lower, prior))
+        own = structure.searched & (structure.part >= 0)
+        for _ in range(ROUNDS):
+            here = self._reweigh(rng, here, prior)
+            if own.any():
+                here = self._try(rng, here, own * self._step(rng, x.shape, prior), prior, by_part=True)
+            if (structure.searched & ~own).any():
+                moved = structure.searched & (~own | (rng.random((*x.shape[:2], 1)) < 0.5))
+                here = self._try(rng, here, moved * self._step(rng, x.shape, prior), prior, by_part=False)
+        everyone = everyone.copy()
+        everyone[self.rows] = here.x
+        return everyone
+
+    def _step(self, rng: np.random.Generator, shape: tuple[int, ...], prior: Normal) -> np.ndarray:
+        """A symmetric step: mostly a share of the difference of two samples, which at full length links modes."""
+        person = np.arange(shape[0])[:, None]
+        first, second = self.samples[person, rng.integers(self.samples.shape[1], size=(2, *shape[:2]))]
+        share, kind = rng.random((2, *shape[:2], 1))
+        anywhere = rng.standard_normal(shape) / np.sqrt(prior.precision) * 0.05**share
+        return np.where(kind < 0.2, anywhere, (first - second) * np.minimum(1, 1.8 * 0.2**share))
+
+    def _try(self, rng: np.random.Generator, here: Footing, step: np.ndarray, prior: Normal, by_part: bool) -> Footing:
+        weights = self.structure.weights
+        x = here.x + step
+        centre, lower = self._conditional(x, prior)
+        place = np.vecmat(here.x[..., weights] - here.centre, here.lower)
+        x[..., weights] = centre + _back_substitute(lower, place)
+        there = Footing(x, centre, lower, self._height(x, lower, prior))
+        gain = there.height - here.height
+        return self._decide(rng, here, there, gain if by_part else gain.sum(axis=-1, keepdims=True))
+
+    def _reweigh(self, rng: np.random.Generator, here: Footing, prior: Normal) -> Footing:
+        """Propose fresh weights from their Gaussian."""
+        weights, x = self.structure.weights, here.x.copy()
+        old, new = np.vecmat(x[..., weights] - here.centre, here.lower), rng.standard_normal(here.centre.shape)
+        x[..., weights] = here.centre + _back_substitute(here.lower, new)
+        there = Footing(x, here.centre, here.lower, self._height(x, here.lower, prior))
+        gain = there.height - here.height
+        gain[..., :-1] += 0.5 * (np.vecdot(new, new) - np.vecdot(old, old))
+        return self._decide(rng, here, there, gain)
+
+    def _decide(self, rng: np.random.Generator, here: Footing, there: Footing, gain: np.ndarray) -> Footing:
+        accept = np.broadcast_to(gain > -rng.standard_exponential(gain.shape), here.height.shape)
+        return Footing(
+            np.where(accept[..., self.structure.part], there.x, here.x),
+            np.where(accept[..., :-1, None], there.centre, here.centre),
+            np.where(accept[..., :-1, None, None], there.lower, here.lower),
+            np.where(accept, there.height, here.height),
+        )
+
+    def _height(self, x: np.ndarray, lower: np.ndarray, prior: Normal) -> np.ndarray:
+        height = self.lanes.parts_and_gradient(x)[0] - 0.5 * (prior.precision * (x - prior.mean) ** 2) @ self.members
+        height[..., :-1] -= np.log(lower.diagonal(axis1=-2, axis2=-1)).sum(axis=-1)
+        return height
+
+    def _conditional(self, x: np.ndarray, prior: Normal) -> tuple[np.ndarray, np.ndarray]:
+        """Newton's method from a fixed start. Parts do not interact, so one probe serves a weight in all of them."""
+        weights = self.structure.weights
+        mean, precision = prior.mean[..., weights], prior.precision[..., weights]
+        count = weights.shape[1]
+        nudges = np.eye(count + 1, count, -1)[:, None, None, None, :]
+        probes = np.repeat(x[None], count + 1, axis=0)
+        centre = np.zeros(x[..., weights].shape)
+        nudge = np.full(centre.shape, 1e-3)
+        for _ in range(NEWTON_STEPS):
+            probes[..., weights] = centre + nudges * nudge
+            slopes = self.probes.parts_and_gradient(probes)[1][..., weights]
+            bend = np.moveaxis(slopes[0] - slopes[1:], 0, -1) / nudge[..., None, :]
+            lower = _cholesky((bend + bend.mT) / 2 + diagonal(precision), precision)
+            force = slopes[0] + precision * (mean - centre)
+            halfway = _back_substitute(lower.mT[..., ::-1, ::-1], force[..., ::-1])[..., ::-1]
+            centre = centre + _back_substitute(lower, halfway)
+            nudge = 0.1 / np.sqrt(np.vecdot(lower, lower))
+        return centre, lower
+
+
+def _back_substitute(lower: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Solve lower' x = right. Unlike NumPy's solver, this lets one overflowing walker fail without the rest."""
+    x = np.zeros_like(right)
+    for j in reversed(range(right.shape[-1])):
+        x[..., j] = (right[..., j] - np.vecdot(lower[..., j], x)) / lower[..., j, j]
+    return x
+
+
+def _cholesky(matrix: np.ndarray, floor: np.ndarray) -> np.ndarray:
+    """A Cholesky factor that exists for any matrix: a pivot is taken by its size, and is at least `floor`."""
+    lower = np.zeros_like(matrix)
+    for j in range(matrix.shape[-1]):
+        column = matrix[..., j:, j] - np.matvec(lower[..., j:, :j], lower[..., j, :j])
+        column[..., 0] = np.maximum(np.abs(column[..., 0]), np.maximum(floor[..., j], 1e-6 * np.abs(matrix[..., j, j])))
+        lower[..., j:, j] = column / np.sqrt(column[..., :1])
+    return lower
