@@ -71,6 +71,10 @@ class Configurable:
         return {}
 
     @classmethod
+    def summary(cls) -> str:
+        return " ".join((cls.__doc__ or "").split())
+
+    @classmethod
     def declared_options(cls) -> dict[str, Option]:
         members = {name: value for base in reversed(cls.__mro__) for name, value in vars(base).items()}
         return {name: value for name, value in members.items() if isinstance(value, Option)}

@@ -63,8 +63,13 @@ def _label(cell: object, verbatim: bool) -> str:
 
 def guard(text: str) -> str:
     """Keep a spreadsheet from running text as a formula."""
-    return "'" + text if text.lstrip("'").startswith(FORMULA_START) else text
+    return "'" + text if _runs(text) else text
 
 
 def unguard(text: str) -> str:
-    return text[1:] if text.startswith("'") and text.lstrip("'").startswith(FORMULA_START) else text
+    return text[1:] if text.startswith("'") and _runs(text) else text
+
+
+def _runs(text: str) -> bool:
+    bare = text.lstrip("'")
+    return bare.startswith(FORMULA_START) and not NUMBER.fullmatch(bare)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,7 @@ from moodkit.data.study import KEYS, Study, missing_column
 from moodkit.data.table import Table, column_key
 from moodkit.errors import InputError, suggest
 
-Source = str | os.PathLike[str] | pd.DataFrame
+Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 TEXT = ("participant", "session", "question")
 LANDMARKS = (*TEXT, "rating", "trial", "outcome", "choice")
 SUFFIXES = (".csv", ".tsv", ".txt")
@@ -87,7 +88,9 @@ def _tidy(source: Table, renamed: dict[str, str], name_by_file: bool) -> pd.Data
         raise InputError(f"{source.name} has two columns named '{repeated[0]}'. Rename or remove one.")
     for ours, theirs in renamed.items():
         if theirs not in rows:
-            raise InputError(f"{source.name} has no column '{theirs}' to use as '{ours}'. {suggest(theirs, rows.columns)}")
+            raise InputError(
+                f"{source.name} has no column '{theirs}' to use as '{ours}'. {suggest(theirs, rows.columns)}"
+            )
     rows = rows.assign(**{ours: rows[theirs] for ours, theirs in renamed.items()})
     rows = rows.drop(columns=list(set(renamed.values()) & set(TEXT) - set(renamed)))
     if "participant" not in rows and not name_by_file:

@@ -48,6 +48,13 @@ class Study:
         """The questions that were answered; a single unnamed one is ''."""
         return tuple(sorted(self.trials["question"][self.trials["rating"].notna()].unique())) or ("",)
 
+    @cached_property
+    def asked(self) -> np.ndarray:
+        """For each row, the number of its question in `questions`, or -1."""
+        if self.questions == ("",):
+            return np.where(self.trials["rating"].isna(), -1, 0)
+        return pd.Index(self.questions).get_indexer(pd.Index(self.trials["question"]))
+
     def numbers(self, column: str) -> np.ndarray:
         return self._read(column, cells.numbers)
 

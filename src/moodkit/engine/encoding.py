@@ -19,6 +19,8 @@ class Encoded:
     columns: dict[str, np.ndarray]
     used: list[str]
     """The study's columns behind them."""
+    inputs: list[str]
+    """The numeric columns that the model declared."""
     baseline: np.ndarray
     """Rows that hold only an opening rating."""
     position: np.ndarray
@@ -40,7 +42,7 @@ class Encoded:
 def encode(study: Study, model: Model) -> Encoded:
     declared = [c for c in model.columns(set(study.trials)) if not c.optional or c.name in study.trials]
     columns = {column.name: study.numbers(column.name) for column in declared}
-    used, notes, n_labels = list(columns), [], 0
+    inputs, used, notes, n_labels = list(columns), list(columns), [], 0
     for column in declared:
         values = columns[column.name]
         if np.isnan(values).all() and not column.optional:
@@ -60,7 +62,7 @@ def encode(study: Study, model: Model) -> Encoded:
     study.refuse(position > LONGEST_SESSION, "trial", f"a session is limited to {LONGEST_SESSION:,} trials")
     notes += model.inspect(study, columns)
     clocks, clock_columns = _clocks(study, model.drift, position)
-    return Encoded(columns | clocks, [*clock_columns, *used], baseline, position, n_labels, notes)
+    return Encoded(columns | clocks, [*clock_columns, *used], inputs, baseline, position, n_labels, notes)
 
 
 def _options(study: Study, notes: list[str]) -> tuple[dict[str, np.ndarray], int]:

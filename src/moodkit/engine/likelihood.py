@@ -83,7 +83,7 @@ class Lanes:
         """Each block's places in the flattened lanes, with its output."""
         program, dtype = self.likelihood.program, self.likelihood.dtype
         with np.errstate(over="ignore"):
-            flat = x.reshape(-1, x.shape[-1]).astype(dtype)
+            flat: np.ndarray = x.reshape(-1, x.shape[-1]).astype(dtype)
         with jax.enable_x64(dtype is np.float64):
             return [(at, kernel(program, job, b.dense)(flat[at], block)) for at, b, block in self.blocks]
 

@@ -45,9 +45,13 @@ class Rows:
         """The number of updates up to and including each row."""
         return pd.Series(~self.baseline).groupby(self.session).cumsum().to_numpy()
 
+    def series(self, n_questions: int) -> np.ndarray:
+        """A number for each (session, question)."""
+        return self.session * n_questions + self.question
+
     def take(self, keep: np.ndarray) -> "Rows":
-        per_row = (self.session, self.baseline, self.position, self.question, self.rating)
-        return Rows(*(values[keep] for values in per_row), {name: v[keep] for name, v in self.columns.items()})  # type: ignore[call-arg]
+        per_row = {name: values[keep] for name, values in vars(self).items() if name != "columns"}
+        return Rows(**per_row, columns={name: values[keep] for name, values in self.columns.items()})
 
 
 def pack(rows: Rows, n_questions: int) -> list[Bucket]:

@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-import pandas as pd
 
 from moodkit.data.study import Study
 from moodkit.engine.encoding import Encoded, encode
@@ -32,49 +31,62 @@ class Problem:
     row_numbers: np.ndarray
     """Where each of `rows` is in the study."""
     likelihood: Likelihood
+    ends: np.ndarray
+    """The scale's two ends, as the response layer sees them."""
 
-    def single_precision(self) -> Likelihood:
-        return replace(self.likelihood, dtype=np.float32)
+
+@dataclass(frozen=True)
+class Screen:
+    """Which series of ratings are left out as unable to inform the model."""
+
+    min_sd: float = 0.0
+    unaided: bool = False
+    """There is no prior, so a series needs more ratings than parameters."""
 
 
-def bind(study: Study, model: Model, min_sd: float = 0.0, *, screen: bool = True) -> Problem:
-    """With `screen`, leave out ratings that cannot inform the model."""
+def bind(study: Study, model: Model, screen: Screen | None = None, layout: Layout | None = None) -> Problem:
+    """Without a `layout`, parameters get their units from the sessions that are fitted."""
     encoded = encode(study, model)
-    rating = study.trials["rating"].to_numpy()
-    question = pd.Index(study.questions).get_indexer(pd.Index(study.trials["question"]))
-    if study.questions == ("",):
-        question = np.where(np.isnan(rating), -1, 0)
+    rating, question = study.trials["rating"].to_numpy(), study.asked
     kept = ~(model.skipped(encoded.columns) & ~encoded.baseline)
     status = np.full((len(study.sessions), len(study.questions)), OK, object)
     if screen:
-        _screen_ratings(status, study.owner[kept], question[kept], rating[kept], min_sd)
+        own = sum(parameter.per_question for parameter in Layout.unitless(model, study.questions).parameters)
+        status = screen_ratings(study, kept, screen.min_sd, own + 1 if screen.unaided else 2)
         _screen_events(status, study.owner, encoded)
     usable = (status == OK).any(axis=1) & (np.bincount(study.owner, kept) > 0)
     if not usable.any():
         raise InputError(f"Nobody can be fitted: {'; '.join(sorted(set(status.ravel())))}.")
     kept &= usable[study.owner]
 
+    ends = np.array([0.0, 1.0])
     if model.response == "beta":
-        rating = model.beta_ratings(rating, study.sessions["participant"][usable].nunique())
+        n_participants = study.sessions["participant"][usable].nunique()
+        rating, ends = model.beta_ratings(rating, n_participants), model.beta_ratings(ends, n_participants)
     rating = np.where(status[study.owner, question] == OK, rating, np.nan)
     session = (np.cumsum(usable) - 1)[study.owner]
     rows = Rows(session, encoded.baseline, encoded.position, question, rating, encoded.columns).take(kept)
-    layout = Layout.of(model, partial(replace(encoded, columns=rows.columns).size, rows.session), study.questions)
+    size = partial(replace(encoded, columns=dict(rows.columns)).size, rows.session)
+    layout = layout or Layout.of(model, size, study.questions)
     program = Program.of(layout, encoded.n_labels, study.scale.bin)
     likelihood = Likelihood(program, layout, pack(rows, len(study.questions)))
-    return Problem(study, layout, encoded, status, np.flatnonzero(usable), rows, np.flatnonzero(kept), likelihood)
+    fitted, row_numbers = np.flatnonzero(usable), np.flatnonzero(kept)
+    return Problem(study, layout, encoded, status, fitted, rows, row_numbers, likelihood, ends)
 
 
-def _screen_ratings(
-    status: np.ndarray, owner: np.ndarray, question: np.ndarray, rating: np.ndarray, min_sd: float
-) -> None:
-    series = pd.Series(rating).groupby(np.where(question < 0, -1, owner * status.shape[1] + question))
+def screen_ratings(study: Study, kept: np.ndarray, min_sd: float = 0.0, fewest: int = 2) -> np.ndarray:
+    """The status of each (session, question), going by the ratings on the `kept` rows."""
+    status = np.full((len(study.sessions), len(study.questions)), OK, object)
+    place = np.where(study.asked < 0, -1, study.owner * status.shape[1] + study.asked)
+    series = study.trials["rating"][kept].groupby(place[kept])
     summary = series.agg(["count", "std", "min", "max"]).reindex(range(status.size))
     count, sd, lowest, highest = (column.reshape(status.shape) for column in summary.to_numpy().T)
+    status[count < fewest] = f"maximum likelihood needs at least {fewest} ratings"
     status[sd < min_sd] = f"the SD of ratings is below {min_sd:g}"
     status[lowest == highest] = "ratings never vary"
     status[count == 1] = "only one rating"
     status[~(count > 0)] = "no ratings"
+    return status
 
 
 def _screen_events(status: np.ndarray, owner: np.ndarray, encoded: Encoded) -> None:

@@ -66,7 +66,11 @@ class Program:
         clocks = {name: values[:, None] for name, values in trials.items()}
         found = {"predicted": self.model.link(moods + self._drift(Values(**shared, **own), clocks)), **states}
         if logits is not None:
-            found["p_choice"] = jnp.broadcast_to(jnp.exp(_log_chosen(logits, trials))[:, None], moods.shape)
+            picks = {"p_choice": trials["chosen"]}
+            picks |= {f"p_{name}": jnp.full_like(trials[name], k) for k, name in enumerate(option_columns(trials))}
+            for name, pick in picks.items():
+                chance = jnp.where(pick >= 0, jnp.exp(_log_chosen(logits, {**trials, "chosen": pick})), jnp.nan)
+                found[name] = jnp.broadcast_to(chance[:, None], moods.shape)
         return found
 
     def play(self, x: Array, block: Block) -> Array:
@@ -162,8 +166,8 @@ def _log_chosen(logits: Array, trials: Mapping[str, Array]) -> Array:
     chosen = trials["chosen"]
     offered = [trials[name] >= 0 for name in option_columns(trials)] or [chosen >= 0] * (logits.shape[1] + 1)
     if logits.shape[1] == 1:
-        free = offered[0] & offered[1]
-        return jnp.where(free, log_logistic(jnp.where(chosen > 0, logits[:, 0], -logits[:, 0])), 0)
+        score = log_logistic(jnp.where(chosen > 0, logits[:, 0], -logits[:, 0]))
+        return jnp.where(offered[0] & offered[1], score, jnp.where((chosen > 0) == offered[1], 0, -1e30))
     every = jnp.where(jnp.stack(offered, axis=1), jnp.pad(logits, ((0, 0), (1, 0), (0, 0))), -1e30)
     taken = jnp.arange(every.shape[1])[:, None] == chosen[:, None]
     return jnp.where(taken, jax.nn.log_softmax(every, axis=1), 0).sum(axis=1)
@@ -196,4 +200,6 @@ def _spread_back(n_questions: int, lookups: tuple[Array, Array], slope: Array) -
     return jnp.where(asked[:, None] == questions, by_step[:, None], 0), None, None, None
 
 
-_at_ratings.defvjp(lambda n, moods, asked, step, slot: (_at_ratings(n, moods, asked, step, slot), (asked, slot)), _spread_back)
+_at_ratings.defvjp(
+    lambda n, moods, asked, step, slot: (_at_ratings(n, moods, asked, step, slot), (asked, slot)), _spread_back
+)

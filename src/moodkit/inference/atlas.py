@@ -37,7 +37,7 @@ class Atlas:
 
     @classmethod
     def at_peak(cls, x: np.ndarray, curvature: np.ndarray, prior: Normal) -> "Atlas":
-        chart = _with_prior_removed(x[None], (curvature + diagonal(prior.precision))[None], prior)
+        chart = with_prior_removed(x[None], (curvature + diagonal(prior.precision))[None], prior)
         return cls(*chart, np.zeros((1, len(x))), np.zeros(1), x[None])
 
     def __len__(self) -> int:
@@ -107,11 +107,11 @@ def draw_atlas(rng: np.random.Generator, x: np.ndarray, slope: np.ndarray, prior
     precision = _precision(chart_of_x + borrowed * np.linalg.inv(overall), chart_of_score + borrowed * overall)
     shift = np.linalg.solve(precision, mean_score[..., None])[..., 0]
     distance = np.sqrt(np.abs(np.vecdot(shift, mean_score)))
-    charts = _with_prior_removed(mean + shift / np.maximum(distance, 1)[:, None], precision, prior)
+    charts = with_prior_removed(mean + shift / np.maximum(distance, 1)[:, None], precision, prior)
     return Atlas(*charts, gate_slope, gate_offset, x[rng.integers(len(x), size=SAMPLES)], needed >= RIDGED)
 
 
-def _with_prior_removed(centre: np.ndarray, precision: np.ndarray, prior: Normal) -> tuple[np.ndarray, np.ndarray]:
+def with_prior_removed(centre: np.ndarray, precision: np.ndarray, prior: Normal) -> tuple[np.ndarray, np.ndarray]:
     both = np.sqrt(np.outer(prior.precision, prior.precision))
     curvature = on_eigenvalues(precision / both, lambda values: np.clip(values - 1, 0, 1e12)) * both
     return curvature, np.matvec(curvature, centre) - prior.gradient(centre)

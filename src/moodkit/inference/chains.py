@@ -55,7 +55,7 @@ class Chains:
         self._move_together(rng, [carried for carried, _ in moved], [terms for _, terms in moved], adapt)
 
     def _field(self, state: np.ndarray, terms: list[tuple]) -> tuple[np.ndarray, np.ndarray]:
-        height, by_mean, by_precision = map(sum, zip(*terms, strict=True))
+        height, by_mean, by_precision = (np.sum(term, axis=0) for term in zip(*terms, strict=True))
         return height + self.population.log_prior(state), self.population.gradient(state, by_mean, by_precision)
 
     def _move_together(
@@ -79,7 +79,9 @@ class Chains:
         self.state = np.concatenate([centre, np.abs(spread)], axis=-1)
         for group in carried:
             group.finish(accept)
-        self.log_step = np.clip(self.log_step + adapt * (chance.mean() - 0.65), np.log(0.1), np.log(2 / POPULATION_LEAPS))
+        self.log_step = np.clip(
+            self.log_step + adapt * (chance.mean() - 0.65), np.log(0.1), np.log(2 / POPULATION_LEAPS)
+        )
 
     def retune(self) -> None:
         """Shape the population's steps by the forces met since the last call."""

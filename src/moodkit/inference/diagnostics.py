@@ -16,6 +16,8 @@ POPULATION_ESS = 400
 PERSON_RHAT = 1.05
 PEOPLE_SHARE = 0.99
 CELLS_AT_ONCE = 2**19
+UNMIXED = f"R-hat above {PERSON_RHAT}"
+UNSETTLED = "the optimiser did not settle"
 
 
 @dataclass
@@ -35,11 +37,21 @@ class Convergence:
     def converged(self) -> bool:
         return self.population_converged and self.person_rhat is not None and self._person_rhat() <= PERSON_RHAT
 
+    def of_people(self, parameter: int | slice = slice(None)) -> tuple[np.ndarray, np.ndarray]:
+        assert self.person_rhat is not None
+        assert self.person_ess is not None
+        return self.person_rhat[:, parameter], self.person_ess[:, parameter]
+
+    @property
+    def flagged(self) -> np.ndarray:
+        return ~(self.of_people()[0].max(axis=1) <= PERSON_RHAT)
+
     def _person_rhat(self) -> float:
         """The worst R-hat among the best 99% of people."""
         if self.person_rhat is None:
             return 1.0
-        return float(np.quantile(np.nan_to_num(self.person_rhat, nan=9).max(axis=1), PEOPLE_SHARE, method="inverted_cdf"))
+        worst = np.nan_to_num(self.person_rhat, nan=9).max(axis=1)
+        return float(np.quantile(worst, PEOPLE_SHARE, method="inverted_cdf"))
 
     @property
     def shortfall(self) -> float:

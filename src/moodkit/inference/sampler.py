@@ -46,7 +46,19 @@ class Draws:
 
 
 @dataclass
+class Brief:
+    """What a survey starts from."""
+
+    states: np.ndarray
+    people: np.ndarray
+    known: np.ndarray
+    """Points that are known to suit each of the people."""
+
+
+@dataclass
 class Sampler:
+    """Its next piece of work is the survey in `brief` if there is one, else tuning if `draws` is None, else a draw."""
+
     target: Target
     population: Population
     seed: int
@@ -55,57 +67,68 @@ class Sampler:
     discarded: int = 0
     """Iterations that went to warm-up."""
     surveys: int = 0
+    brief: Brief | None = None
+    draws: Draws | None = None
     chains: Chains = field(init=False)
-    draws: Draws = field(init=False)
 
     def _rng(self, *occasion: int) -> np.random.Generator:
         """Randomness depends on the occasion alone, so a resumed run repeats an uninterrupted one."""
         return np.random.default_rng([self.seed, self.surveys, *occasion])
 
     def start(self, peaks: Peaks, curvature: np.ndarray, prior: Normal) -> None:
-        """A short pilot from each person's own peak finds the population; then the chains are set apart."""
+        """A short pilot from each person's own peak finds the population. The first survey sets the chains apart."""
         best = peaks.x[:, 0]
         atlases = [Atlas.at_peak(x, matrix, prior) for x, matrix in zip(best, curvature, strict=True)]
         state = np.tile(self.population.matching(best), (self.n_chains, 1))
         x = best[:, None] + 1e-3 * self._rng(0).standard_normal((len(best), self.n_chains, best.shape[1]))
         self.chains = Chains(self.target, self.population, state, x, atlases)
         states = self._tune(PILOT, "Finding the population")
-        self._survey(states, np.arange(len(best)), np.concatenate([peaks.x, self.chains.gather("x")[:, :4]], axis=1))
+        self.brief = Brief(states, np.arange(len(best)), np.hstack([peaks.x, self.chains.gather("x")[:, :4]]))
 
-    def run(self, max_draws: int, after_iteration: Callable[[], None] = lambda: None) -> Convergence:
-        """Draw until converged, or until `max_draws` iterations have been kept."""
+    def run(self, max_draws: int, at_rest: Callable[[], None] = lambda: None) -> tuple[Draws, Convergence]:
+        """Draw until converged, or until each chain has `max_draws`. `at_rest` is called between pieces of work."""
         activity = "Sampling"
         while True:
-            draws = self.draws
+            draws = self._warmed_up(at_rest)
             goal = min(draws.next_check, max_draws)
             while draws.iterations < goal:
+                at_rest()
                 self.chains.advance(self._rng(4, draws.iterations))
                 draws.add(self.chains)
                 self.progress(activity, draws.iterations / goal)
-                after_iteration()
             found = Convergence(*rhat_and_ess(np.stack(draws.states, axis=1)))
             last = draws.iterations >= max_draws
             if last or found.population_converged or found.shortfall > 3:
                 found.person_rhat, found.person_ess = rhat_and_ess(np.stack(draws.people, axis=1))
             if last or found.converged:
-                return found
+                return draws, found
             activity = f"Sampling (R-hat {found.rhat.max():.3f}, ESS {found.ess.min():.0f})"
             draws.next_check = int(draws.iterations * np.clip(found.shortfall, 1.15, 1.5))
-            self._survey_again_if_stalled(found)
+            self._survey_again_if_stalled(draws, found, max_draws)
 
-    def _survey_again_if_stalled(self, found: Convergence) -> None:
+    def _warmed_up(self, at_rest: Callable[[], None]) -> Draws:
+        if self.brief:
+            at_rest()
+            self._survey(self.brief)
+            self.brief = None
+        if not self.draws:
+            at_rest()
+            self._tune(TUNING, "Tuning")
+            self.draws = Draws(int(np.clip(STORED_NUMBERS // self.chains.gather("x").size, 600, 4000)))
+        return self.draws
+
+    def _survey_again_if_stalled(self, draws: Draws, found: Convergence, max_draws: int) -> None:
         """Chart slow people again when that should cost less than carrying on. The draws so far become warm-up."""
-        draws = self.draws
         if found.person_ess is None or self.surveys == MOST_SURVEYS or found.shortfall < 5:
             return
-        if draws.iterations < FIRST_CHECK * 3 ** (self.surveys - 1):
+        if not FIRST_CHECK * 3 ** (self.surveys - 1) <= draws.iterations <= max_draws / 2:
             return
         slow = np.flatnonzero(found.person_ess.min(axis=1) < SLOW * draws.iterations * self.n_chains)
         if len(slow):
             picks = np.linspace(len(draws.people) // 2, len(draws.people) - 1, 4).astype(int)
             known = np.concatenate([draws.people[pick][:6, slow] for pick in picks]).swapaxes(0, 1)
             self.discarded += draws.iterations
-            self._survey(np.concatenate(draws.states[picks[0] :]), slow, known.astype(float))
+            self.brief, self.draws = Brief(np.concatenate(draws.states[picks[0] :]), slow, known.astype(float)), None
 
     def _tune(self, windows: tuple[int, ...], activity: str) -> np.ndarray:
         done, states = 0, []
@@ -120,10 +143,10 @@ class Sampler:
                 self.chains.retune()
         return np.concatenate(states[len(states) // 2 :])
 
-    def _survey(self, states: np.ndarray, people: np.ndarray, known: np.ndarray) -> None:
-        """Chart `people` under the population that `states` describe, restart the chains apart, and tune them."""
+    def _survey(self, brief: Brief) -> None:
+        """Chart people under the population as it is known so far, and restart the chains apart."""
         self.surveys += 1
-        priors = self.population.people_prior(states)
+        people, priors = brief.people, self.population.people_prior(brief.states)
         variance = 1.3 * (1 / priors.precision).mean(axis=0) + priors.mean.var(axis=0)
         wide = Normal(priors.mean.mean(axis=0), 1 / variance)
         atlases, x = self.chains.atlases, self.chains.gather("x")
@@ -132,9 +155,9 @@ class Sampler:
         finished: list[int] = []
 
         def explore(some: np.ndarray) -> None:
-            rng, who = self._rng(2, some[0]), people[some]
+            rng, who, known = self._rng(2, some[0]), people[some], brief.known[some]
             before = [atlases[person] for person in who]
-            found, places = scout(rng, self.target, who, before, known[some], wide, scouts, charts, self.surveys > 1)
+            found, places = scout(rng, self.target, who, before, known, wide, scouts, charts, self.surveys > 1)
             x[who] = rng.permutation(places, axis=1)[:, np.arange(self.n_chains) % scouts]
             for person, atlas in zip(who, found, strict=True):
                 atlases[person] = atlas
@@ -142,13 +165,13 @@ class Sampler:
             self.progress("Exploring each person's modes", len(finished) / len(people))
 
         in_parallel(explore, portions(np.arange(len(people)), 1024 // scouts))
-        self.chains = Chains(self.target, self.population, self._dispersed(states), x, atlases)
-        self._tune(TUNING, "Tuning")
-        self.draws = Draws(int(np.clip(STORED_NUMBERS // x.size, 600, 4000)))
+        self.chains = Chains(self.target, self.population, self._dispersed(brief.states), x, atlases)
 
     def _dispersed(self, states: np.ndarray) -> np.ndarray:
         """Starting states twice as scattered as `states`."""
         centre, spread = self.population.split(states)
         shift, stretch = self.population.split(2 * self._rng(3).standard_normal((self.n_chains, states.shape[1])))
         relative = np.minimum(spread.std(axis=0) / spread.mean(axis=0), 0.5)
-        return np.hstack([centre.mean(axis=0) + centre.std(axis=0) * shift, spread.mean(axis=0) * np.exp(relative * stretch)])
+        return np.hstack(
+            [centre.mean(axis=0) + centre.std(axis=0) * shift, spread.mean(axis=0) * np.exp(relative * stretch)]
+        )

@@ -13,9 +13,8 @@ import numpy as np
 from moodkit.inference.atlas import Atlas
 from moodkit.inference.target import Normal, Target, copies, diagonal
 
-import os
-NEWTON_STEPS = int(os.environ.get("NS", 2))
-ROUNDS = int(os.environ.get("RO", 2))
+NEWTON_STEPS = 2
+ROUNDS = 2
 
 
 @dataclass
@@ -44,7 +43,7 @@ class Slider:
         rows = np.flatnonzero([atlas.ridged for atlas in atlases])
         if not (len(rows) and target.structure.searched.any() and target.structure.weights.size):
             return None
-        return cls(target, people, rows, np.array([atlases[row].samples for row in rows]), walkers)
+        return cls(target, people, rows, np.array([atlases[row].samples for row in rows.tolist()]), walkers)
 
     def slide(self, rng: np.random.Generator, everyone: np.ndarray, prior: Normal) -> np.ndarray:
         x, structure = everyone[self.rows], self.structure

@@ -129,7 +129,9 @@ class Walkers:
     def standardised(self, prior: Normal, centre: np.ndarray, root: np.ndarray) -> np.ndarray:
         """The u for which x = centre + root' u."""
         offset = self.x - centre
-        return np.matvec(root, np.matvec(self.curvature[self.first_chart + self.label], offset) + prior.precision * offset)
+        return np.matvec(
+            root, np.matvec(self.curvature[self.first_chart + self.label], offset) + prior.precision * offset
+        )
 
     def _jump(self, rng: np.random.Generator, prior: Normal, centre: np.ndarray, root: np.ndarray) -> None:
         """Draw the chart anew while the place within it stays the same. This is what moves between modes."""

@@ -24,6 +24,9 @@ class Values(SimpleNamespace):
     def __getitem__(self, name: str) -> Any:
         return vars(self)[name]
 
+    def at(self, index: Any) -> "Values":
+        return Values(**{name: values[index] for name, values in vars(self).items()})
+
 
 @dataclass(frozen=True)
 class Column:
@@ -99,11 +102,15 @@ class Model(Configurable):
     `link(mood + drift)`. Every value is an array with one entry a person, so use `jnp.where` for `if`.
     """
 
+    source: ClassVar[str] = ""
+    """As cited in a sentence."""
     citation: ClassVar[str] = ""
     paper: ClassVar[dict[str, Any]] = {}
     """The options that `published=true` sets."""
     labelled: ClassVar[bool] = False
     """Reads `option_1`, `option_2`, ... and `choice`, the label that was chosen."""
+    cohort: ClassVar[dict[str, tuple[float, float]]] = {}
+    """See `typical`."""
     drift_sd: ClassVar[float] = 0.25
     """Prior SD of the drift over a whole session, before the link."""
 
@@ -148,9 +155,18 @@ class Model(Configurable):
         """The column that `choose` predicts: `choice`, or one that counts options from 0."""
         return "choice" if self.labelled else None
 
-    def for_simulation(self) -> "Model":
-        """The variant that plays a task. One that makes no choices picks at random."""
+    def missing(self, available: Collection[str]) -> list[str]:
+        """The columns that the model needs and these lack."""
+        needed = [column.name for column in self.columns(available) if not column.optional]
+        return [name for name in needed + ["option_1", "option_2", "choice"] * self.labelled if name not in available]
+
+    def for_simulation(self, available: Collection[str]) -> "Model":
+        """The variant that plays a task with these columns. One that makes no choices picks at random."""
         return self
+
+    def typical(self, parameter: Parameter, question: str) -> tuple[float, float]:
+        """The centre and spread of simulated people, on the unconstrained scale."""
+        return self.cohort.get(parameter.name, (parameter.prior.mean, parameter.prior.spread / 2))
 
     def constants(self, size: Size) -> dict[str, float]:
         """Values to put in `p` that are not fitted."""

@@ -25,8 +25,15 @@ class Leaky(Model):
     """Mood is a fading sum of feedback, and may colour how the next feedback feels."""
 
     name = "leaky"
+    source = "Carrillo et al. (2026)"
     citation = "Carrillo et al. (2026). PLOS Computational Biology. doi:10.1371/journal.pcbi.1014597."
     paper: ClassVar = {"response": "gaussian", "persistence": False}
+    cohort: ClassVar = {
+        "baseline": (0.1, 0.3),
+        "w_outcome": (0.15, 0.07),
+        "w_expected": (-0.05, 0.05),
+        "gamma": (0, 0.7),
+    }
     drift_sd = 0.5
 
     asymmetry = option(False, "positive outcomes have their own weight")

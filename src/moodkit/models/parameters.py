@@ -87,6 +87,11 @@ class Parameter:
     deviation: str = ""
     """Deviations that share this label are centred on 0 and have one spread."""
 
+    @property
+    def spread_unit(self) -> float:
+        """A weight's unconstrained scale is its own, so its spread is reported in its own units too."""
+        return self.unit if self.range is REAL else 1.0
+
     def value(self, x: Any) -> Any:
         return self.unit * self.range.constrain(x)
 

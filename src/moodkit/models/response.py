@@ -9,6 +9,7 @@ A Beta response has the same mean, kept inside the scale, and the same reduction
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -52,16 +53,21 @@ class Response:
     bin: float
     """The width of a step of the scale on 0-1, or 0 for a slider."""
 
-    def lingering(self, p: Values, gap: Array | None, first: Array) -> tuple[Array | float, Array | float]:
+    @property
+    def parameters(self) -> list[str]:
+        return ["precision" if self.family == "beta" else "noise"] + ["persistence"] * self.persistence
+
+    def lingering(self, p: Values, gap: Any, first: Any) -> tuple[Any, Any]:
         """The share of the previous miss that is left, and the share of the variance that is new.
 
         A `gap` of None stands for a rating on every trial.
         """
         if not self.persistence:
             return 0.0, 1.0
-        left = p.persistence if gap is None else jnp.exp(gap * jnp.log(jnp.maximum(p.persistence, 1e-30)))
-        left = jnp.where(first, 0, left)
-        return left, jnp.maximum(1 - left * left, 1e-7)
+        xp = p.persistence.__array_namespace__()
+        left = p.persistence if gap is None else xp.exp(gap * xp.log(xp.maximum(p.persistence, 1e-30)))
+        left = xp.where(first, 0, left)
+        return left, xp.maximum(1 - left * left, 1e-7)
 
     def log_probability(self, p: Values, y: Array, mean: Array, fresh: Array | float) -> Array:
         """Score ratings, given their mean with the lingering miss added."""

@@ -22,13 +22,31 @@ from moodkit.options import option
 LAGS = range(1, 6)
 EVENTS = {"value": "the chosen option's value", "rpe": "prediction error"}
 
+# People like the paper's 935, as (centre, spread) in the published form.
+PUBLISHED_LEARNING = {
+    "alpha": (-1.1, 0.5),
+    "alpha_gain": (-1.05, 0.45),
+    "alpha_loss": (-1.15, 0.7),
+    "beta": (-0.95, 0.6),
+}
+PUBLISHED_AFFECT = {
+    "baseline": {"happy": (0.25, 0.8), "confident": (-0.45, 1.0), "engaged": (0.6, 0.9)},
+    "w_time": {"happy": (-0.6, 1.4), "confident": (-0.8, 1.7), "engaged": (-1.1, 2.0)},
+    "w_value": {"happy": (0.19, 0.17), "confident": (0.21, 0.16), "engaged": (0.12, 0.12)},
+    "w_rpe": {"happy": (0.13, 0.15), "confident": (0.17, 0.14), "engaged": (0.10, 0.09)},
+    "gamma": {"happy": (-0.15, 0.55), "confident": (0.22, 0.45), "engaged": (0.15, 0.5)},
+    "precision": {"happy": (3.2, 0.8), "confident": (3.0, 0.8), "engaged": (3.0, 0.8)},
+}
+
 
 class RlAffect(Model):
     """Q-learning drives choices, and its values and prediction errors drive ratings."""
 
     name = "rl-affect"
+    source = "Dercon et al."
     citation = "Dercon et al. A joint reinforcement-learning and affect model; github.com/qdercon/pstpipeline."
     paper: ClassVar = {"response": "beta", "persistence": False, "drift": "time", "value": "after"}
+    cohort: ClassVar = dict.fromkeys(("alpha", "alpha_gain", "alpha_loss"), (-1.8, 0.9)) | {"gamma": (0.1, 0.8)}
     labelled = True
     drift_sd = 1.5
 
@@ -61,9 +79,7 @@ class RlAffect(Model):
         return dual if self.rates == "dual" else {"alpha": ""}
 
     def adjust(self, parameter: Parameter) -> Parameter:
-        # The paper's priors are for hours and a Beta response; other clocks and responses keep the defaults.
-        unpublished = {"noise", "persistence"} | (set() if "time" in self.drift else {"w_time"})
-        if not self.published or parameter.name in unpublished:
+        if not self._as_published(parameter):
             return parameter
         prior = Prior(0, 1, 10, "exponential") if parameter.per_question else Prior(0, 1, 0.2)
         if parameter.name == "beta":
@@ -71,6 +87,19 @@ class RlAffect(Model):
         return replace(
             parameter, prior=prior, range=UNIT_PROBIT if parameter.range is UNIT else parameter.range, unit=1.0
         )
+
+    def _as_published(self, parameter: Parameter) -> bool:
+        """The paper's priors are for hours and a Beta response; other clocks and responses keep the defaults."""
+        others = {"noise", "persistence"} | (set() if "time" in self.drift else {"w_time"})
+        return self.published and parameter.name not in others
+
+    def typical(self, parameter: Parameter, question: str) -> tuple[float, float]:
+        name = parameter.name
+        if parameter.deviation or name == "w_block_time":
+            return 0.0, 0.08
+        if name in PUBLISHED_AFFECT and (parameter.range is not UNIT or self.published):
+            return PUBLISHED_AFFECT[name].get(question, PUBLISHED_AFFECT[name]["happy"])
+        return PUBLISHED_LEARNING[name] if self._as_published(parameter) else super().typical(parameter, question)
 
     def start(self, p: Values, trial: Trial) -> State:
         history = {event: (0.0,) * (len(LAGS) - 1) for event in EVENTS} if self.memory == "lags" else {}

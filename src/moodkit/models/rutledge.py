@@ -42,11 +42,20 @@ class Rutledge(Model):
     """Mood is a fading sum of certain rewards, expected values and prediction errors."""
 
     name = "rutledge"
+    source = "Rutledge et al. (2014)"
     citation = (
         "Rutledge, R. B., Skandali, N., Dayan, P., & Dolan, R. J. (2014). A computational and neural model of "
         "momentary subjective well-being. PNAS, 111, 12252-12257."
     )
     paper: ClassVar = {"response": "gaussian", "persistence": False, "drift": "none"}
+    cohort: ClassVar = {
+        "baseline": (0.55, 0.12),
+        "w_certain": (0.05, 0.03),
+        "w_ev": (0.04, 0.025),
+        "w_rpe": (0.08, 0.035),
+        "gamma": (0.3, 0.8),
+        "w_time": (-0.05, 0.1),
+    }
 
     inputs = option("", "numeric columns to use instead of CR, EV and RPE, as a+b")
     choices = option(False, "also fit the choices, by prospect theory")
@@ -84,8 +93,8 @@ class Rutledge(Model):
     def choice_column(self) -> str | None:
         return "chose_gamble" if self.choices else None
 
-    def for_simulation(self) -> Model:
-        return type(self)(**(self.given | {"choices": True}))
+    def for_simulation(self, available: Collection[str]) -> Model:
+        return type(self)(**(self.given | {"choices": True})) if "chose_gamble" in available else self
 
     def start(self, p: Values, trial: Trial) -> State:
         return {"mood": p.baseline} | ({} if self.inputs else {column.name: 0.0 for column in READY_MADE})

@@ -5,10 +5,10 @@ JAX's own versions evaluate every branch and recompute the derivative, which wou
 
 import functools
 import math
+from typing import Any
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
 from numpy.polynomial import chebyshev
 from scipy.special import erfcx
@@ -21,7 +21,7 @@ STIRLING = (1 / 12, -1 / 360, 1 / 1260, -1 / 1680, 1 / 1188)
 def _tail_polynomial(degree: int) -> list[float]:
     """The normal tail beyond u is t P(2t - 1) exp(-u^2 / 2), with t = 4 / (4 + u) and P very smooth."""
 
-    def target(s: np.ndarray) -> np.ndarray:
+    def target(s: Any) -> Any:
         t = (s + 1) / 2
         return 0.5 * erfcx((4 / t - 4) * math.sqrt(0.5)) / t
 

@@ -1,0 +1,3 @@
+from moodkit.cli.app import main
+
+main()

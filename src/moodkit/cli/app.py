@@ -1,0 +1,157 @@
+"""The `moodkit` command."""
+
+import io
+import sys
+from itertools import count
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+import moodkit as mk
+from moodkit.errors import InputError
+from moodkit.options import assignments
+
+BAD_INPUT, NOT_CONVERGED = 2, 3
+READING = "Reading the data"
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+Data = Annotated[list[Path], Argument(help="Tables with one row for each trial, or folders of them.")]
+ModelName = Annotated[str, Option(help="NAME or NAME:option=value,... See `moodkit models`.")]
+Out = Annotated[Path | None, Option(help="Folder for the results. By default a new one: results, results-2, ...")]
+Seed = Annotated[int, Option(help="The same seed gives the same result.")]
+Quiet = Annotated[bool, Option("--quiet", help="Show no progress.")]
+ScaleText = Annotated[
+    str | None, Option(metavar="LOW:HIGH[:STEP]", help="The rating scale, unless it is 0-1.", rich_help_panel=READING)
+]
+Columns = Annotated[
+    list[str] | None, Option(metavar="OURS=THEIRS", help="Use a column under another name.", rich_help_panel=READING)
+]
+RatingBefore = Annotated[
+    bool, Option("--rating-before", help="Each rating came ahead of the trial on its row.", rich_help_panel=READING)
+]
+Keep = Annotated[
+    list[str] | None, Option(metavar="COLUMN", help="Carry an extra column into trials.csv.", rich_help_panel=READING)
+]
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"moodkit {mk.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def moodkit(version: Annotated[bool, Option("--version", callback=_show_version, is_eager=True)] = False) -> None:
+    """Computational models of mood. Exit status: 0 done, 2 bad input, 3 written but not converged."""
+
+
+def _folder(out: Path | None) -> Path:
+    """A default folder never replaces a result. One that holds only a checkpoint is taken, so that runs resume."""
+    names = (Path("results" if number == 1 else f"results-{number}") for number in count(1))
+    free = (path for path in names if not path.is_file() and not any(path.glob("*.csv")))
+    return out or next(free)
+
+
+def _read(data: list[Path], scale: str | None, column: list[str] | None, before: bool, keep: list[str] | None) -> Any:
+    columns = assignments(column or [], "OURS=THEIRS")
+    return mk.read(data, scale=scale, columns=columns, rating_before=before, keep=keep or ())
+
+
+def _announce(result: Any, folder: Path) -> None:
+    print(f"{result}\n\nReport: {folder / 'report.html'}")
+    if not result.run.get("converged", True):
+        raise typer.Exit(NOT_CONVERGED)
+
+
+@app.command()
+def demo(out: Out = None, seed: Seed = 0, quiet: Quiet = False) -> None:
+    """Simulate a small study, and fit it."""
+    folder = _folder(out)
+    _announce(mk.demo(seed=seed, out=folder, progress=not quiet), folder)
+
+
+@app.command()
+def models(model: Annotated[str | None, Argument(help="Just this one, as NAME[:option=value,...].")] = None) -> None:
+    """List the models, with their columns, parameters and options."""
+    print(mk.list_models(model))
+
+
+@app.command()
+def tasks(task: Annotated[str | None, Argument(help="Just this one.")] = None) -> None:
+    """List the tasks that can be simulated, with their options."""
+    print(mk.list_tasks(task))
+
+
+@app.command()
+def check(
+    data: Data,
+    model: Annotated[str | None, Option(help="Check the columns of this model.")] = None,
+    out: Out = None,
+    scale: ScaleText = None,
+    column: Columns = None,
+    rating_before: RatingBefore = False,
+    keep: Keep = None,
+) -> None:
+    """Show how the data are understood, and describe the ratings."""
+    result = mk.check(_read(data, scale, column, rating_before, keep), model)
+    _announce(result, result.save(_folder(out)))
+
+
+@app.command()
+def fit(
+    data: Data,
+    model: ModelName,
+    method: Annotated[str, Option(help="sample (exact), laplace (a quick look), map or ml (people alone).")] = "sample",
+    out: Out = None,
+    seed: Seed = 0,
+    chains: Annotated[int | None, Option(help="4 or more. By default 4 to 6, by the size of the study.")] = None,
+    max_draws: Annotated[int, Option(help="Cap on the draws in each chain.")] = 10_000,
+    min_sd: Annotated[float, Option(help="Leave out ratings whose SD on 0-1 is below this.")] = 0.0,
+    quiet: Quiet = False,
+    scale: ScaleText = None,
+    column: Columns = None,
+    rating_before: RatingBefore = False,
+    keep: Keep = None,
+) -> None:
+    """Estimate every person's parameters. After an interruption, the same command resumes."""
+    study, folder = _read(data, scale, column, rating_before, keep), _folder(out)
+    settings: dict[str, Any] = {"seed": seed, "chains": chains, "max_draws": max_draws, "min_sd": min_sd}
+    _announce(mk.fit(study, model, method=method, out=folder, progress=not quiet, **settings), folder)
+
+
+@app.command()
+def simulate(
+    task: Annotated[str, Option(help="NAME or NAME:option=value,... See `moodkit tasks`.")],
+    model: ModelName,
+    n: Annotated[int, Option("--n", help="Number of people.")] = 50,
+    parameter: Annotated[
+        list[str] | None,
+        Option(metavar="[QUESTION.]NAME=VALUE[:SPREAD]", help="A value for everyone, or a typical value and spread."),
+    ] = None,
+    scale: Annotated[str, Option(metavar="LOW:HIGH[:STEP]", help="The rating scale.")] = "0:1",
+    out: Out = None,
+    seed: Seed = 0,
+) -> None:
+    """Let simulated people play a task."""
+    given = assignments(parameter or [], "NAME=VALUE or NAME=TYPICAL:SPREAD")
+    wanted: dict[str, Any] = {name: text.split(":") if ":" in text else text for name, text in given.items()}
+    result = mk.simulate(task, model, n, seed=seed, parameters=wanted, scale=scale)
+    _announce(result, result.save(_folder(out)))
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
+    try:
+        app(prog_name="moodkit")
+    except InputError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(BAD_INPUT)

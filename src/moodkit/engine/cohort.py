@@ -1,0 +1,40 @@
+"""Draw simulated people's parameters from a population."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from moodkit.engine.layout import Layout, Slot
+from moodkit.errors import InputError, suggest
+
+Wanted = float | Sequence[float]
+"""One value for everyone, or the typical value and the spread."""
+
+
+def draw_people(rng: np.random.Generator, n: int, wanted: Mapping[str, Wanted], layout: Layout) -> np.ndarray:
+    """(person, parameter) on the unconstrained scale."""
+    names = [(f"{slot.question}.{slot.parameter.name}", slot.parameter.name) for slot in layout.slots]
+    for name in wanted:
+        if not any(name in pair for pair in names):
+            known = [parameter.name for parameter in layout.parameters]
+            raise InputError(f"'{layout.model}' has no parameter '{name}'. {suggest(name, known)}")
+    population = [
+        _from_units(slot, wanted.get(own, wanted.get(name)))
+        if own in wanted or name in wanted
+        else layout.model.typical(slot.parameter, slot.question)
+        for slot, (own, name) in zip(layout.slots, names, strict=True)
+    ]
+    centre, spread = np.array(population).T
+    return centre + spread * rng.standard_normal((n, len(centre)))
+
+
+def _from_units(slot: Slot, given: Wanted | None) -> tuple[float, float]:
+    parameter = slot.parameter
+    try:
+        typical, spread = np.array((given, 0) if np.ndim(given) == 0 else given, float)  # type: ignore[arg-type]
+    except (TypeError, ValueError):
+        raise InputError(f"Give {parameter.name} a number, or a typical value and a spread; not {given!r}.") from None
+    low, high = parameter.unit * parameter.range.low, parameter.unit * parameter.range.high
+    if not (low <= typical <= high and np.isfinite(typical) and 0 <= spread < np.inf):
+        raise InputError(f"{parameter.name} lies from {low:g} to {high:g}, with a spread of 0 or more; not {given}.")
+    return float(parameter.range.unconstrain(typical / parameter.unit)), spread / parameter.spread_unit

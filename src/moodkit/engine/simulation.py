@@ -1,0 +1,86 @@
+"""Let people play a task. The same replay that scores a study makes their choices and mean ratings."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from moodkit.data.scale import Scale
+from moodkit.data.study import Study
+from moodkit.engine.encoding import encode
+from moodkit.engine.layout import Layout
+from moodkit.engine.packing import pack
+from moodkit.engine.prediction import Replay
+from moodkit.engine.problem import Problem, bind
+from moodkit.errors import InputError
+from moodkit.models.contract import Model
+from moodkit.tasks.contract import Columns, Task
+
+MOST_ROWS = 10_000_000
+
+
+@dataclass
+class Played:
+    study: Study
+    """Its ratings are as drawn: a Gaussian response may leave 0-1."""
+    layout: Layout
+    x: np.ndarray
+
+
+def play(
+    rng: np.random.Generator, task: Task, model: Model, n: int, scale: Scale, people: Callable[[Layout], np.ndarray]
+) -> Played:
+    """`people` gives each person's unconstrained parameters, once their layout is known."""
+    taking = _studies(rng, task, n, scale)
+    model = model.for_simulation(set(taking[0].trials))
+    if missing := model.missing(set(taking[0].trials)):
+        raise InputError(f"'{model.name}' cannot play the {task.name} task, which has no {', '.join(missing)}.")
+    study = _following(taking, rng.integers(len(taking), size=len(taking[0].trials)))
+    problem = bind(study, model)
+    x = people(problem.layout)
+    if model.choice_column:
+        study = _following(taking, _choices(rng, problem, taking, x))
+        problem = bind(study, model, layout=problem.layout)
+    replay = Replay(problem)
+    predicted = replay.signals(x)["predicted"]
+    if not np.isfinite(predicted[replay.rated]).all():
+        raise InputError(f"With these parameter values, '{model}' blows up: its mood is no longer a finite number.")
+    rating = np.full(len(study.trials), np.nan)
+    rating[problem.row_numbers[replay.rated]] = replay.ratings(rng, x, predicted)
+    return Played(replace(study, trials=study.trials.assign(rating=rating)), problem.layout, x)
+
+
+def _studies(rng: np.random.Generator, task: Task, n: int, scale: Scale) -> list[Study]:
+    """For each option, the study in which everyone always takes it."""
+    length = task.length()
+    if n * length > MOST_ROWS:
+        raise InputError(f"{n:,} people with {length:,} trials each pass the limit of {MOST_ROWS:,} simulated trials.")
+    schedules = [task.schedule(rng) for _ in range(n)]
+
+    def joined(parts: list[Columns]) -> Columns:
+        return {name: np.concatenate([np.broadcast_to(part[name], length) for part in parts]) for name in parts[0]}
+
+    names = np.array([f"p{number:0{max(len(str(n)), 3)}}" for number in range(1, n + 1)], object)
+    trial = np.tile(np.arange(1, length + 1), n)
+    keys = {"participant": np.repeat(names, length), "session": "", "trial": trial}
+    shown = pd.DataFrame(keys | {"time": (trial - 1) * task.seconds / 3600} | joined([s.shown for s in schedules]))
+    rating = np.where(shown["question"].isna(), np.nan, 0.5)
+    shown["question"] = shown["question"].fillna("").astype(str)
+    origin = pd.DataFrame({"file": f"the {task.name} task", "row": trial})
+    options = zip(*(schedule.consequences for schedule in schedules), strict=True)
+    return [Study(shown.assign(**joined(list(parts)), rating=rating), origin, scale) for parts in options]
+
+
+def _following(taking: list[Study], chosen: np.ndarray) -> Study:
+    rows = pd.concat([study.trials[chosen == k] for k, study in enumerate(taking)])
+    return replace(taking[0], trials=rows.sort_index())
+
+
+def _choices(rng: np.random.Generator, problem: Problem, taking: list[Study], x: np.ndarray) -> np.ndarray:
+    columns = dict(problem.rows.columns)
+    for k, study in enumerate(taking):
+        columns[f"gumbel {k}"] = rng.gumbel(size=len(study.trials))
+        columns |= {f"if {k}: {name}": v for name, v in encode(study, problem.layout.model).columns.items()}
+    buckets = pack(replace(problem.rows, columns=columns), len(problem.layout.questions))
+    return Replay(replace(problem, likelihood=replace(problem.likelihood, buckets=buckets))).choices(x)

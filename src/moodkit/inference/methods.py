@@ -1,0 +1,164 @@
+"""The fitting methods. Each takes a likelihood and returns estimates on the unconstrained scale."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from moodkit.engine.likelihood import Likelihood
+from moodkit.engine.runtime import in_parallel
+from moodkit.inference.atlas import with_prior_removed
+from moodkit.inference.checkpoint import Checkpoint
+from moodkit.inference.diagnostics import Convergence
+from moodkit.inference.empirical import population_peak, with_spreads
+from moodkit.inference.optimise import Peaks, covariance, curvature, find_peaks, join, polish
+from moodkit.inference.sampler import Progress, Sampler
+from moodkit.inference.setup import person_prior, population_of, search_of
+from moodkit.inference.target import Normal, diagonal, portions
+
+GAUSSIAN_DRAWS = 200
+EMPIRICAL_ROUNDS = 12
+SEARCH_ROUNDS = 4
+
+
+@dataclass(frozen=True)
+class Settings:
+    seed: int = 0
+    chains: int | None = None
+    max_draws: int = 10_000
+    checkpoints: Path | None = None
+    progress: Progress = lambda activity, share: None
+
+
+@dataclass
+class Gaussians:
+    """A peak and the covariance around it, for each entry on the first axis."""
+
+    peak: np.ndarray
+    covariance: np.ndarray
+
+    @property
+    def sd(self) -> np.ndarray:
+        return np.sqrt(self.covariance.diagonal(axis1=-2, axis2=-1))
+
+    def draws(self, rng: np.random.Generator) -> np.ndarray:
+        """(1, draw, entry, parameter), with the exact mean and covariance."""
+        size = self.peak.shape[-1]
+        half = max(GAUSSIAN_DRAWS // 2, size)
+        noise = np.linalg.qr(rng.standard_normal((half, size)))[0] * np.sqrt(half)
+        offsets = noise @ np.linalg.cholesky(self.covariance).mT
+        shuffled = rng.permuted(np.tile(np.arange(2 * half), (len(offsets), 1)), axis=1)
+        return (self.peak + np.hstack([offsets, -offsets])[np.arange(len(offsets)), shuffled.T])[None]
+
+
+@dataclass
+class Estimates:
+    people: np.ndarray
+    """(chain, draw, session, parameter)"""
+    converged: bool
+    unsettled: np.ndarray
+    """For each session, whether its estimates fall short of the method's criterion."""
+    states: np.ndarray | None = None
+    """(chain, draw, state) of the population."""
+    peaks: Gaussians | None = None
+    """For methods that find a peak, what the draws were made from."""
+    log_evidence: np.ndarray | None = None
+    convergence: Convergence | None = None
+    details: dict[str, Any] = field(default_factory=dict)
+    checkpoint: Path | None = None
+
+
+def _precision_at(likelihood: Likelihood, x: np.ndarray, prior: Normal) -> np.ndarray:
+    some = portions(np.arange(len(x)), 256)
+    parts = in_parallel(lambda people: curvature(likelihood.bind(people), x[people]), some)
+    return np.concatenate(parts) + diagonal(prior.precision)
+
+
+def _around(likelihood: Likelihood, peaks: Peaks, prior: Normal, rng: np.random.Generator) -> Estimates:
+    best = peaks.x[:, 0]
+    found = Gaussians(best, covariance(_precision_at(likelihood, best, prior), 1e-4))
+    unsettled = ~peaks.settled | ~np.isfinite(peaks.height[:, 0])
+    evidence = None
+    if prior.precision.all():
+        evidence = peaks.height[:, 0] + 0.5 * (np.log(prior.precision).sum() + np.linalg.slogdet(found.covariance)[1])
+    converged = bool(unsettled.sum() <= max(1, 0.01 * len(best)) and not unsettled.all())
+    return Estimates(found.draws(rng), converged, unsettled, peaks=found, log_evidence=evidence)
+
+
+def _alone(likelihood: Likelihood, settings: Settings, prior: Normal) -> Estimates:
+    settings.progress("Finding each person's peak", 0)
+    peaks = find_peaks(likelihood, search_of(likelihood.layout, SEARCH_ROUNDS), prior)
+    return _around(likelihood, peaks, prior, np.random.default_rng(settings.seed))
+
+
+def maximum_likelihood(likelihood: Likelihood, settings: Settings) -> Estimates:
+    prior = person_prior(likelihood.layout)
+    return _alone(likelihood, settings, Normal(prior.mean, 0 * prior.precision))
+
+
+def maximum_posterior(likelihood: Likelihood, settings: Settings) -> Estimates:
+    return _alone(likelihood, settings, person_prior(likelihood.layout))
+
+
+def laplace(likelihood: Likelihood, settings: Settings) -> Estimates:
+    """Alternate between each person's peak under the population and the population's peak."""
+    prior, population = person_prior(likelihood.layout), population_of(likelihood.layout)
+    peaks = find_peaks(likelihood, search_of(likelihood.layout), prior, 40)
+    state, some = population.matching(peaks.x[:, 0]), portions(np.arange(likelihood.n_sessions), 256)
+
+    def climbed(x: np.ndarray, prior: Normal) -> Peaks:
+        return join(in_parallel(lambda people: polish(likelihood, people, x[people], prior), some))
+
+    for done in range(EMPIRICAL_ROUNDS):
+        settings.progress("Finding the population's peak", done / EMPIRICAL_ROUNDS)
+        charts = with_prior_removed(peaks.x[:, 0], _precision_at(likelihood, peaks.x[:, 0], prior), prior)
+        position, uncertainty = population_peak(population, *charts, state)
+        centre, spread = population.split(state)
+        moved = np.abs(position - np.concatenate([centre, np.log(spread)])) / np.sqrt(uncertainty.diagonal())
+        state = with_spreads(population, position)
+        prior = population.people_prior(state)
+        peaks = climbed(peaks.x, prior)
+        if moved.max() < 0.2:
+            break
+    rng, top = np.random.default_rng(settings.seed), Gaussians(position[None], uncertainty[None])
+    found = _around(likelihood, peaks, prior, rng)
+    states = with_spreads(population, top.draws(rng)[:, :, 0])
+    return replace(found, states=states, converged=found.converged and bool(moved.max() < 1))
+
+
+def sample(likelihood: Likelihood, settings: Settings) -> Estimates:
+    layout, count = likelihood.layout, likelihood.n_sessions
+    # Small studies get more chains, as many as fill the blocks that are computed anyway.
+    n_chains = settings.chains or (6 if count <= 32 else 5 if count <= 51 else 4)
+    quick = replace(likelihood, dtype=np.float32, width=64 if count <= 32 else likelihood.width)
+    sampler = Sampler(quick, population_of(layout), settings.seed, n_chains, settings.progress)
+    checkpoint = Checkpoint(sampler, settings.checkpoints) if settings.checkpoints else None
+    resumed = bool(checkpoint and checkpoint.resume())
+    if not resumed:
+        settings.progress("Finding each person's peak", 0)
+        prior = person_prior(layout)
+        peaks = find_peaks(likelihood, search_of(layout), prior, 40)
+        sampler.start(peaks, _precision_at(likelihood, peaks.x[:, 0], prior) - diagonal(prior.precision), prior)
+    draws, found = sampler.run(settings.max_draws, checkpoint.save_if_due if checkpoint else lambda: None)
+    if checkpoint and not found.converged:
+        checkpoint.save()
+    details = {"chains": n_chains, "warm_up": sampler.discarded, "iterations": draws.iterations, "thin": draws.thin}
+    return Estimates(
+        np.stack(draws.people, axis=1),
+        found.converged,
+        found.flagged,
+        np.stack(draws.states, axis=1),
+        convergence=found,
+        details=details | {"max_draws": settings.max_draws, "resumed": resumed},
+        checkpoint=checkpoint.path if checkpoint else None,
+    )
+
+
+METHODS: dict[str, Callable[[Likelihood, Settings], Estimates]] = {
+    "sample": sample,
+    "laplace": laplace,
+    "map": maximum_posterior,
+    "ml": maximum_likelihood,
+}

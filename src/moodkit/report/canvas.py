@@ -1,0 +1,54 @@
+"""Blank figures in one style. No global setting of Matplotlib is touched."""
+
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+DATA, MODEL, SECOND, FAINT = "#333c48", "#1f6fc0", "#d2622a", "#b9c2cd"
+WIDTH, PANEL_HEIGHT = 10.0, 2.35
+MOST_POINTS = 60
+
+
+def panels(count: int, across: int) -> tuple["Figure", list["Axes"]]:
+    """Margins are fixed, because working them out would double the time to draw."""
+    from matplotlib.figure import Figure  # A fit that draws nothing need not wait for Matplotlib.
+
+    down = max(-(-count // across), 1)
+    figure = Figure(figsize=(WIDTH, PANEL_HEIGHT * down))
+    found = []
+    for k in range(count):
+        left, bottom, width = k % across * WIDTH / across, (down - 1 - k // across) * PANEL_HEIGHT, WIDTH / across
+        height = PANEL_HEIGHT * down
+        axes = figure.add_axes(((left + 0.7) / WIDTH, (bottom + 0.5) / height, (width - 0.85) / WIDTH, 1.55 / height))
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.tick_params(labelsize=8, length=2.5)
+        axes.locator_params(nbins=4)
+        axes.yaxis.get_offset_text().set_fontsize(8)
+        found.append(axes)
+    return figure, found
+
+
+def literal(text: str) -> str:
+    """Users' text, short enough for a panel, with its dollar signs kept from starting a formula."""
+    short = text if len(text) <= 44 else text[:43] + "…"
+    return short.replace("$", r"\$")
+
+
+def name(axes: "Axes", title: str, x: str = "", y: str = "") -> None:
+    axes.set_title(literal(title), loc="left", fontsize=9.5, y=1.03, usetex=False)
+    axes.set_xlabel(x, fontsize=8.5)
+    axes.set_ylabel(y, fontsize=8.5)
+
+
+def legend(axes: "Axes") -> None:
+    axes.legend(fontsize=7.5, frameon=False, handlelength=1.2, borderaxespad=0.2)
+
+
+def over_trials(trials: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
+    """Means over people, in up to `MOST_POINTS` stretches of trials."""
+    stretch = trials["trial"].rank(pct=True) * min(MOST_POINTS, max(len(trials) // 40, 10)) // 1.000001
+    return trials.groupby(stretch)[["trial", *columns]].mean()

@@ -1,0 +1,130 @@
+"""Estimates in the parameters' own units: the tables of people and of the group, and the labelled draws."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy.special import ndtri
+
+from moodkit.data.study import KEYS
+from moodkit.engine.layout import Key, Layout
+from moodkit.engine.problem import OK, Problem
+from moodkit.engine.runtime import in_parallel
+from moodkit.inference.diagnostics import rhat_and_ess
+from moodkit.inference.methods import Estimates
+from moodkit.inference.setup import population_of
+
+NUMBERS = ["estimate", "sd", "lower", "upper", "rhat", "ess"]
+PEOPLE_AT_ONCE = 32
+REACH = ndtri(0.975) * np.array([[-1], [1]])
+
+
+@dataclass
+class Labelled:
+    """Draws in the parameters' own units, by (name, question)."""
+
+    people: dict[Key, np.ndarray]
+    """(chain, draw, session)"""
+    group: dict[tuple[str, str, str], np.ndarray]
+    """(chain, draw), by (name, question, statistic)."""
+
+
+@np.errstate(all="ignore")
+def label(problem: Problem, found: Estimates) -> Labelled:
+    people = {key: draws.copy() for key, draws in problem.layout.values(found.people).items()}
+    for (_, question), draws in people.items():
+        draws[..., _left_out(problem, question)] = np.nan
+    return Labelled(people, {} if found.states is None else dict(_group_values(problem.layout, found.states)))
+
+
+def _left_out(problem: Problem, question: str) -> np.ndarray:
+    questions = problem.layout.questions
+    status = problem.status[problem.fitted]
+    return status[:, questions.index(question)] != OK if question in questions else np.zeros(len(status), bool)
+
+
+def _group_values(layout: Layout, states: np.ndarray) -> Iterator[tuple[tuple[str, str, str], np.ndarray]]:
+    prior = population_of(layout).people_prior(states)
+    slots = {slot.key: (k, slot.parameter) for k, slot in enumerate(layout.slots)}
+    for (name, question), typical in layout.values(prior.mean).items():
+        k, parameter = slots.get((name, question), (0, None))
+        if not (parameter and parameter.deviation):
+            yield (name, question, "typical"), typical
+        if parameter:
+            yield (
+                (parameter.deviation or name, question, "spread"),
+                parameter.spread_unit / np.sqrt(prior.precision[..., k]),
+            )
+
+
+def _summary(draws: np.ndarray) -> np.ndarray:
+    """The first four of `NUMBERS`, for (chain, draw, entry)."""
+
+    @np.errstate(all="ignore")
+    def for_some(start: int) -> np.ndarray:
+        some = np.sort(draws[..., start : start + PEOPLE_AT_ONCE].reshape(draws.shape[0] * draws.shape[1], -1).T.copy())
+        below, part = np.divmod(np.array([0.025, 0.975]) * (some.shape[1] - 1), 1)
+        bounds = some[:, below.astype(int)] * (1 - part) + some[:, below.astype(int) + 1] * part
+        return np.vstack([some.mean(axis=1, dtype=float), some.std(axis=1, ddof=1, dtype=float), bounds.T])
+
+    return np.hstack(in_parallel(for_some, range(0, draws.shape[-1], PEOPLE_AT_ONCE)))
+
+
+@np.errstate(all="ignore")
+def parameter_table(problem: Problem, found: Estimates, labelled: Labelled) -> pd.DataFrame:
+    layout, convergence = problem.layout, found.convergence
+    index = {slot.key: k for k, slot in enumerate(layout.slots)}
+    at_peak = layout.values(found.peaks.peak) if found.peaks else {}
+    numbers = np.full((len(problem.study.sessions), len(labelled.people), len(NUMBERS)), np.nan)
+    for place, (key, draws) in enumerate(labelled.people.items()):
+        k = index.get(key)
+        values = np.vstack([_summary(draws), np.full((2, draws.shape[-1]), np.nan)])
+        if convergence:
+            values[4:] = rhat_and_ess(draws) if k is None else convergence.of_people(k)
+        if found.peaks:
+            values[0] = at_peak[key]
+        if found.peaks and k is not None:
+            values[2:4] = layout.slots[k].parameter.value(found.peaks.peak[:, k] + REACH * found.peaks.sd[:, k])
+        numbers[problem.fitted, place] = np.where(_left_out(problem, key[1]), np.nan, values).T
+    keys = pd.DataFrame(list(labelled.people), columns=["parameter", "question"])
+    table = problem.study.sessions.merge(keys, how="cross")[[*KEYS, "question", "parameter"]]
+    table[NUMBERS] = numbers.reshape(len(table), -1)
+    return table[table["estimate"].notna()]
+
+
+def group_table(found: Estimates, labelled: Labelled) -> pd.DataFrame:
+    """Methods that fit each person alone have no population, and so no rows."""
+    table = pd.DataFrame(list(labelled.group), columns=["parameter", "question", "statistic"], dtype=str)
+    table[NUMBERS] = np.nan
+    if labelled.group:
+        draws = np.stack(list(labelled.group.values()), axis=-1)
+        table[NUMBERS[:4]] = _summary(draws).T
+        if found.convergence:
+            table["rhat"], table["ess"] = rhat_and_ess(draws)
+    return table[["question", "parameter", "statistic", *NUMBERS]]
+
+
+def posterior(problem: Problem, labelled: Labelled) -> xr.DataTree:
+    """People's draws under each parameter's name, and the group's under `name_typical` and `name_spread`."""
+    sessions, questions = problem.study.sessions.iloc[problem.fitted], problem.layout.questions
+    chains, draws = next(iter(labelled.people.values())).shape[:2]
+    who = "recording" if (sessions["session"] != "").any() else "participant"
+    coords: dict = {"chain": np.arange(chains), "draw": np.arange(draws)}
+    coords["participant"] = (who, sessions["participant"].to_numpy(object))
+    if who == "recording":
+        coords["recording"] = (sessions["participant"] + " / " + sessions["session"]).to_numpy(object)
+        coords["session"] = (who, sessions["session"].to_numpy(object))
+    if questions != ("",):
+        coords["question"] = np.array(questions, object)
+    every = labelled.people | {
+        (f"{name}_{statistic}", asked): v for (name, asked, statistic), v in labelled.group.items()
+    }
+    variables = {}
+    for name in dict.fromkeys(name for name, _ in every):
+        shared = (name, "") in every
+        values = every[name, ""] if shared else np.stack([every[name, question] for question in questions], axis=-1)
+        dims = ("chain", "draw", who)[: values.ndim - (not shared)] + ("question",) * (not shared)
+        variables[name.replace("/", "_")] = (dims, values)
+    return xr.DataTree.from_dict({"posterior": xr.Dataset(variables, coords)})

@@ -1,0 +1,45 @@
+"""What `run.json` says about a run."""
+
+import platform
+from dataclasses import asdict
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from moodkit.data.study import Study
+from moodkit.engine.layout import Layout
+from moodkit.results.store import FORMAT_VERSION
+
+
+def about_run(kind: str) -> dict[str, Any]:
+    packages = {name: version(name) for name in ("moodkit", "jax", "numpy", "scipy", "pandas", "xarray")}
+    return {
+        "format_version": FORMAT_VERSION,
+        "kind": kind,
+        "versions": packages | {"python": platform.python_version()},
+    }
+
+
+def about_study(study: Study) -> dict[str, Any]:
+    """Inputs are named without their folders, which can tell on people."""
+    return {
+        "inputs": [{"name": Path(name).name, "sha256": checksum} for name, checksum in study.checksums.items()],
+        "scale": asdict(study.scale),
+        "columns": study.renamed,
+        "rating_before": study.rating_before,
+    }
+
+
+def about_model(layout: Layout) -> dict[str, Any]:
+    model = layout.model
+    priors = {
+        p.name: {"meaning": p.meaning, "scale": p.range.name, "unit": p.unit, **asdict(p.prior), "tied": p.deviation}
+        for p in layout.parameters
+    }
+    return {
+        "model": str(model),
+        "source": model.source,
+        "citation": model.citation,
+        "options": model.options,
+        "priors": priors,
+    }

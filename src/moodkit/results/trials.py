@@ -1,0 +1,19 @@
+"""A study's trials as they were understood, holding only the columns that were used or asked for."""
+
+from collections.abc import Collection
+
+import pandas as pd
+
+from moodkit.data.study import KEYS, Study
+
+
+def understood(study: Study, numeric: Collection[str], others: Collection[str]) -> pd.DataFrame:
+    table = study.trials[[*KEYS, "trial"]].copy()
+    for name in dict.fromkeys([*others, *numeric, *study.keep, "question", "rating"]):
+        if name in numeric or (name == "time" and name in others):
+            table[name] = study.numbers(name)
+        elif name in others:
+            table[name] = study.labels(name)
+        else:
+            table[name] = study.trials[name]
+    return table

@@ -1,0 +1,1 @@
+"""Designs that simulated people play."""

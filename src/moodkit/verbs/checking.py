@@ -1,0 +1,71 @@
+"""`check`, and the result that it returns."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from moodkit.analysis.describe import describe
+from moodkit.data.reading import Source
+from moodkit.data.study import Study
+from moodkit.engine.encoding import Encoded, encode
+from moodkit.engine.problem import screen_ratings
+from moodkit.models.contract import Model, option_columns
+from moodkit.models.registry import MODELS, get_model
+from moodkit.report import study_figures
+from moodkit.report.page import Picture, Section, Table
+from moodkit.report.wording import headcount, left_out
+from moodkit.results import record
+from moodkit.results.trials import understood
+from moodkit.verbs.arguments import as_study
+from moodkit.verbs.result import Result
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Check(Result):
+    """A study as it was understood: `trials`, and in `summary` each person's ratings described without a model."""
+
+    kind = "check"
+
+    def title(self) -> str:
+        return "Check of the data"
+
+    def overview(self) -> Section:
+        summary, suited = self.summary, self.run["models"]
+        size = f"{headcount(summary)}, {len(self.trials):,} rows and {summary['n_ratings'].sum():,} ratings were read."
+        models = (
+            f"These columns suit: {', '.join(suited)}." if suited else "No built-in model has all its columns here."
+        )
+        ignored = [f"Not used or written: {', '.join(self.run['ignored'])}."] if self.run["ignored"] else []
+        return Section("What was read", [size, models, *ignored, *left_out(summary, "would be"), *self.run["notes"]])
+
+    def sections(self) -> list[Section]:
+        people = Table(self.summary, "Each person's ratings, on 0-1. Trend is their correlation with the trial number.")
+        return [Section("Ratings", [Picture(self.plot(), study_figures.CAPTION), people])]
+
+    def plot(self) -> "Figure":
+        """The ratings' distribution and course."""
+        return study_figures.overview(self.trials, self.summary)
+
+
+def check(study: Study | Source, model: str | Model | None = None) -> Check:
+    """Check the columns of `model`, or of every built-in model whose columns are there, and describe the ratings."""
+    study = as_study(study)
+    candidates = [kind() for kind in MODELS.values()]
+    models = [get_model(model)] if model else [one for one in candidates if not one.missing(set(study.trials))]
+    readings, notes = _readings(study, models)
+    numeric = [name for encoded in readings.values() for name in encoded.inputs]
+    usual = [name for name in ("block", "time", *option_columns(set(study.trials)), "choice") if name in study.trials]
+    trials = understood(study, numeric, [*usual, *(name for encoded in readings.values() for name in encoded.used)])
+    status = screen_ratings(study, np.ones(len(trials), bool))
+    run: dict[str, Any] = record.about_run(Check.kind) | record.about_study(study)
+    ignored = [name for name in study.trials if name not in trials and name not in study.renamed.values()]
+    run |= {"models": list(readings), "ignored": ignored, "notes": notes}
+    return Check({"trials": trials, "summary": describe(study).assign(status=status.ravel())}, run)
+
+
+def _readings(study: Study, models: list[Model]) -> tuple[dict[str, Encoded], list[str]]:
+    readings = {str(model): encode(study, model) for model in models}
+    notes = [*study.notes, *(note for encoded in readings.values() for note in encoded.notes)]
+    return readings, list(dict.fromkeys(notes))

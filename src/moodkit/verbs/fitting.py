@@ -1,0 +1,138 @@
+"""`fit`, and the result that it returns."""
+
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from moodkit.analysis.predictions import prediction_tables
+from moodkit.data.reading import Source
+from moodkit.data.study import Study
+from moodkit.engine.problem import Problem, Screen, bind
+from moodkit.errors import InputError, suggest
+from moodkit.inference.methods import METHODS, Estimates, Settings
+from moodkit.models.contract import Model
+from moodkit.models.registry import get_model
+from moodkit.report import fit_figures, fit_page
+from moodkit.report.methods_text import methods
+from moodkit.report.page import Section
+from moodkit.results import estimates, record, store
+from moodkit.verbs.arguments import as_study, whole
+from moodkit.verbs.progress import progress_bar
+from moodkit.verbs.result import POSTERIOR, Folder, Result
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+FILES = ("parameters.csv", "group.csv", "quality.csv", "trials.csv", "checks.csv", "report.html", POSTERIOR)
+
+
+class Fit(Result):
+    """A fitted model: `parameters`, `group`, `quality`, `trials` and `checks` are DataFrames."""
+
+    kind = "fit"
+
+    @property
+    def converged(self) -> bool:
+        return bool(self.run["converged"])
+
+    def title(self) -> str:
+        return f"Fit of {self.run['model']}"
+
+    def overview(self) -> Section:
+        return fit_page.verdict(self.tables, self.run)
+
+    def sections(self) -> list[Section]:
+        return fit_page.sections(self.tables, self.run)
+
+    def methods_text(self) -> str:
+        """A paragraph for a paper's methods section."""
+        return methods(self.tables, self.run)[0]
+
+    def plot(self, question: str | None = None) -> "Figure":
+        """Every person's estimates and intervals, in order, against the group's typical value."""
+        return fit_figures.estimates(self.tables, self._question(question))
+
+    def plot_ratings(self, participants: Sequence[str] = (), question: str | None = None) -> "Figure":
+        """Ratings against predictions, for these people or for six who span the range of fit."""
+        return fit_figures.ratings(self.tables, self._question(question), participants)
+
+    def plot_checks(self, question: str | None = None) -> "Figure":
+        """The predictive checks."""
+        return fit_figures.checks(self.tables, self._question(question))
+
+    def plot_course(self) -> "Figure":
+        """Mean ratings and predictions over the session, beside the learning curves of a learning task."""
+        return fit_figures.course(self.tables, self.run["questions"])
+
+    def _question(self, question: str | None) -> str:
+        known = self.run["questions"]
+        if question is not None and question not in known:
+            raise InputError(f"There is no question '{question}'. {suggest(question, known)}")
+        return known[0] if question is None else question
+
+
+def fit(
+    study: Study | Source,
+    model: str | Model,
+    *,
+    method: str = "sample",
+    seed: int = 0,
+    chains: int | None = None,
+    max_draws: int = Settings.max_draws,
+    min_sd: float = 0.0,
+    out: Folder | None = None,
+    progress: bool = True,
+) -> Fit:
+    """Estimate every person's parameters.
+
+    Args:
+        study: from `read`, or anything that `read` takes with its defaults.
+        model: `name`, `name:option=value,...` or a Model.
+        method: `sample`, `laplace`, `map` or `ml`.
+        chains: 4 or more. By default 4 to 6, depending on the size of the study.
+        max_draws: the cap on draws in each chain. Sampling stops sooner once it has converged.
+        min_sd: leave out ratings whose SD on 0-1 is below this.
+        out: a folder to save the fit in. A long run keeps a checkpoint there, and the same call resumes from it.
+    """
+    began, model, study = time.perf_counter(), get_model(model), as_study(study)
+    if method not in METHODS:
+        raise InputError(f"There is no method '{method}'. {suggest(str(method), METHODS)}")
+    if not 0 <= min_sd < 1:
+        raise InputError(f"min_sd is an SD on the 0-1 scale, not {min_sd}.")
+    seed, max_draws = whole("seed", seed, 0), whole("max_draws", max_draws, 10)
+    chains = None if chains is None else whole("chains", chains, 4, 64)
+    problem = bind(study, model, Screen(min_sd, unaided=method == "ml"))
+    folder = None if out is None else Path(out).expanduser()
+    if folder:
+        store.claim(folder, Fit.kind, [*FILES, *["learning.csv"] * model.labelled], study.checksums.values())
+    with progress_bar(progress) as update:
+        found = METHODS[method](problem.likelihood, Settings(seed, chains, max_draws, folder, update))
+        update("Summarising", 1)
+        labelled = estimates.label(problem, found)
+        tables = {
+            "parameters": estimates.parameter_table(problem, found, labelled),
+            "group": estimates.group_table(found, labelled),
+            **prediction_tables(problem, found, seed),
+        }
+        run = _record(problem, found) | {"method": method, "seed": seed, "min_sd": min_sd}
+        run["seconds"] = round(time.perf_counter() - began, 1)
+        result = Fit(tables, run, estimates.posterior(problem, labelled))
+        if folder:
+            update("Writing the report", 1)
+            result.save(folder)
+    if found.checkpoint and found.converged:
+        found.checkpoint.unlink(missing_ok=True)
+    return result
+
+
+def _record(problem: Problem, found: Estimates) -> dict[str, Any]:
+    run = record.about_run(Fit.kind) | record.about_model(problem.layout) | record.about_study(problem.study)
+    run |= {"questions": list(problem.layout.questions), "notes": [*problem.study.notes, *problem.encoded.notes]}
+    run |= {"fits_choices": bool(problem.layout.model.choice_column), "converged": found.converged}
+    if convergence := found.convergence:
+        worst = np.nan_to_num([convergence.rhat.max(), convergence.ess.min()], nan=0, posinf=1e9)
+        run["sampler"] = found.details | {"largest_rhat": float(worst[0]), "smallest_ess": float(worst[1])}
+    return run

@@ -1,0 +1,71 @@
+"""What every result can do: show itself, make its report, and be saved."""
+
+import os
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import pandas as pd
+
+from moodkit.report.page import Section, render
+from moodkit.results import sheets, store
+
+if TYPE_CHECKING:
+    from xarray import DataTree
+
+Folder = str | os.PathLike[str]
+POSTERIOR = "posterior.nc"
+
+
+@dataclass(repr=False, eq=False)
+class Result:
+    kind: ClassVar[str]
+
+    tables: dict[str, pd.DataFrame]
+    """Each is also an attribute, and is saved as a CSV file of that name."""
+    run: dict[str, Any]
+    """What `run.json` holds."""
+    posterior: "DataTree | None" = None
+
+    def __post_init__(self) -> None:
+        self.tables = {name: sheets.plain(table) for name, table in self.tables.items()}
+
+    def __getattr__(self, name: str) -> pd.DataFrame:
+        if name not in vars(self).get("tables", ()):
+            raise AttributeError(f"'{type(self).__name__}' has no attribute or table '{name}'")
+        return self.tables[name]
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self.tables]
+
+    def title(self) -> str:
+        raise NotImplementedError
+
+    def overview(self) -> Section:
+        """What a reader must know first. It opens the report, and is the printed form."""
+        raise NotImplementedError
+
+    def sections(self) -> list[Section]:
+        raise NotImplementedError
+
+    def report(self) -> str:
+        """One self-contained HTML page."""
+        return render("page.html", title=self.title(), sections=[self.overview(), *self.sections()], run=self.run)
+
+    def __repr__(self) -> str:
+        return f"{self.title()}\n\n{self.overview()}"
+
+    def _repr_html_(self) -> str:
+        return render("section.html", section=self.overview())
+
+    def save(self, folder: Folder) -> Path:
+        """Write the tables, `report.html` and `run.json`. An earlier result there is replaced whole or not at all."""
+        writers: dict[str, Any] = {f"{name}.csv": partial(sheets.write_table, t) for name, t in self.tables.items()}
+        writers["report.html"] = lambda path: path.write_text(self.report(), encoding="utf-8")
+        if self.posterior is not None:
+            writers[POSTERIOR] = partial(self.posterior.to_netcdf, engine="h5netcdf")
+        schemas = {name: sheets.schema(table) for name, table in self.tables.items()}
+        path = Path(folder).expanduser()
+        store.write(path, self.run | {"tables": schemas}, writers)
+        return path
