@@ -65,12 +65,10 @@ def ratings(tables: Tables, question: str, participants: Sequence[str] = ()) -> 
     figure, axes = panels(len(shown), 2)
     for panel, label, (_, row) in zip(axes, who(shown), shown.iterrows(), strict=True):
         own = trials[(trials[KEYS] == row[KEYS]).all(axis=1)]
-        panel.plot(own["trial"], own["rating"], ".", color=DATA, markersize=3.5, label="rating")
-        panel.plot(own["trial"], own["predicted"], color=MODEL, linewidth=1, label="predicted")
+        panel.plot(own["trial"], own["rating"], ".", color=DATA, markersize=3.5)
+        panel.plot(own["trial"], own["predicted"], color=MODEL, linewidth=1)
         panel.set_ylim(-0.04, 1.04)
         name(panel, f"{label[:28]}: r² = {row['r2']:.2f}", "trial", "rating")
-    for panel in axes[:1]:
-        legend(panel)
     return figure
 
 

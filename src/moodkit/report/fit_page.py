@@ -16,6 +16,7 @@ from moodkit.report.wording import headcount, left_out, listed, who
 Run = Mapping[str, Any]
 MOST_QUESTIONS = 6
 TRUSTED = 0.7
+EXAMPLES = "Ratings (dots) and predictions (lines), for people from the best fit to the worst."
 SUBJECTS = {
     "after a win": "the response to wins",
     "after a loss": "the response to losses",
@@ -119,7 +120,7 @@ def _predictions(tables: Tables, questions: list[str]) -> Section:
     explained = "Predictions use task events alone. Pseudo-r² is their squared correlation with the ratings."
     course = Picture(fit_figures.course(tables, questions), "Dots are people's means, and lines the model's.")
     examples = [
-        Picture(fit_figures.ratings(tables, question), _about(question) + "People from the best fit to the worst.")
+        Picture(fit_figures.ratings(tables, question), _about(question) + EXAMPLES)
         for question in questions
     ]
     return Section("Ratings against predictions", [Table(measures.reset_index(), explained), course, *examples])
