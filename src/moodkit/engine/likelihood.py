@@ -26,7 +26,7 @@ def kernel(program: Program, job: str, dense: bool) -> Callable[..., Any]:
         return jnp.hstack([parts.T, pull_back(jnp.ones_like(parts))[0]])
 
     jobs: dict[str, Callable[..., Any]] = {"score": score, "signals": program.signals, "play": program.play}
-    return compiled(jobs[job])
+    return compiled((jobs | {"moods": functools.partial(program.rated_moods, dense=dense)})[job])
 
 
 @dataclass
@@ -54,6 +54,10 @@ class Likelihood:
     def _cast(self, values: np.ndarray) -> np.ndarray:
         with np.errstate(over="ignore"):
             return values.astype(self.dtype, copy=False) if values.dtype.kind == "f" else values
+
+    def link_slope(self, moods: np.ndarray) -> np.ndarray:
+        link = self.program.model.link
+        return np.asarray(link(moods + 0.05) - link(moods - 0.05)) / 0.1
 
     def bind(self, sessions: np.ndarray) -> "Lanes":
         """Prepare to evaluate these sessions, repeats allowed, over and over."""
@@ -98,6 +102,15 @@ class Lanes:
             found[broken, :parts], found[broken, parts:] = -np.inf, 0
         found = found.reshape(*self.shape, -1)
         return found[..., :parts], found[..., parts:]
+
+    def rated_moods(self, x: np.ndarray) -> np.ndarray:
+        """(..., question, rating): mean ratings before the link, padded with 0."""
+        outputs = self.run("moods", x)
+        longest = max(output.shape[-1] for _, output in outputs)
+        found = np.zeros((x.size // x.shape[-1], outputs[0][1].shape[1], longest), self.likelihood.dtype)
+        for places, output in outputs:
+            found[places, :, : output.shape[-1]] = np.asarray(output)
+        return found.reshape(*self.shape, *found.shape[1:])
 
     def value_and_gradient(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         parts, gradient = self.parts_and_gradient(x)

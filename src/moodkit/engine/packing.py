@@ -87,8 +87,8 @@ def _bucket(rows: Rows, n_questions: int) -> Bucket:
 
     at = (step[played], lane[played])
     trials = {"active row": _scatter(shape, at, 1.0, 0.0)}
-    # Padding repeats the last trial, which is sure to be valid input for the model.
-    source = np.maximum.accumulate(_scatter(shape, at, np.flatnonzero(played)), axis=0)
+    source = _scatter(shape, at, np.flatnonzero(played))
+    # Step 0 repeats the first trial, and stands in for padding: it is sure to be valid input for the model.
     source[0] = source[1]
     for name, values in rows.columns.items():
         known = ~np.isnan(values)

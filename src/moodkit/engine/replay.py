@@ -39,24 +39,33 @@ class Program:
 
     def log_likelihood(self, x: Array, block: Block, dense: bool) -> Array:
         """(part, session): each question's ratings, then the choices. `x` is (session, parameter)."""
-        shared, own = self._unpack(x, block)
-        moods, logits, _ = self._run(shared, own, block)
-        p, ratings = _over_ratings(shared, own), block["ratings"]
-        trials = block["trials"]
-        lookups = trials["asked question"], ratings["step"], ratings["slot"]
-        at_ratings = moods[None, 1:, 0] if dense else _at_ratings(self.n_questions, moods, *lookups)
-        rated = ratings["rated"] > 0
-        mean = self.model.link(jnp.where(rated, at_ratings, 0) + self._drift(p, ratings))
+        p, moods, logits = self._at_ratings(x, block, dense)
+        ratings, trials = block["ratings"], block["trials"]
+        rated, mean = ratings["rated"] > 0, self.model.link(moods)
+        rating = jnp.where(rated, ratings["rating"], 0.5)
         first = (jnp.arange(mean.shape[1]) == 0)[:, None]
         left, fresh = self.response.lingering(p, None if dense else ratings["gap"], first)
         if self.response.persistence:
-            mean += left * jnp.pad((ratings["rating"] - mean)[:, :-1], ((0, 0), (1, 0), (0, 0)))
-        scores = self.response.log_probability(p, ratings["rating"], mean, fresh)
+            mean += left * jnp.pad((rating - mean)[:, :-1], ((0, 0), (1, 0), (0, 0)))
+        scores = self.response.log_probability(p, rating, mean, fresh)
         totals = _total(jnp.where(rated, scores, 0))
         if logits is None:
             return jnp.pad(totals, ((0, 1), (0, 0)))
         made = trials["has chosen"] * trials["active row"] > 0
         return jnp.vstack([totals, _total(jnp.where(made, _log_chosen(logits, trials), 0))])
+
+    def rated_moods(self, x: Array, block: Block, dense: bool) -> Array:
+        """(session, question, rating): mean ratings before the link, and 0 where there was none."""
+        moods = jnp.where(block["ratings"]["rated"] > 0, self._at_ratings(x, block, dense)[1], 0)
+        return moods.transpose(2, 0, 1)
+
+    def _at_ratings(self, x: Array, block: Block, dense: bool) -> tuple[Values, Array, Any]:
+        shared, own = self._unpack(x, block)
+        moods, logits, _ = self._run(shared, own, block)
+        p, ratings = _over_ratings(shared, own), block["ratings"]
+        lookups = block["trials"]["asked question"], ratings["step"], ratings["slot"]
+        picked = moods[None, 1:, 0] if dense else _at_ratings(self.n_questions, moods, *lookups)
+        return p, jnp.where(ratings["rated"] > 0, picked, 0) + self._drift(p, ratings), logits
 
     def signals(self, x: Array, block: Block) -> Fields:
         """`predicted` and the latent signals as (step, question, session); step 0 is before the first trial."""
@@ -124,7 +133,9 @@ class Program:
             return model.mood(p, state) + zero, {name: v for name, v in state.items() if not name.startswith("_")}
 
         def advance(state: State, fields: Fields) -> tuple[State, Any]:
-            fields = fields | {"drift": zero + self._drift(p, fields)}
+            active = fields["active row"] > 0
+            fields = {name: jnp.where(active, value, opening[name]) for name, value in fields.items()}
+            fields["drift"] = zero + self._drift(p, fields)
             choice = None
             if act:
                 fields = act(p, state, fields)
@@ -134,7 +145,7 @@ class Program:
                 choice = jnp.stack([logit - first + zero for logit in others])
             updated = per_session(model.update(p, state, Trial(fields, self.n_labels)))
             # Padding must not run on: an unstable model would overflow there and poison the gradient.
-            state = jax.tree.map(lambda new, old: jnp.where(fields["active row"] > 0, new, old), updated, state)
+            state = jax.tree.map(lambda new, old: jnp.where(active, new, old), updated, state)
             return state, (shown(state), choice)
 
         opening = {name: values[0] for name, values in trials.items()} | {"drift": zero}

@@ -6,7 +6,7 @@ linear in the parameters, shares every point out among the charts. A poor atlas 
 
 import functools
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import jax
 import jax.numpy as jnp
@@ -18,8 +18,8 @@ from moodkit.inference.target import Normal, diagonal, on_eigenvalues
 
 BENT_DIRECTIONS = 6
 GATE_SHARPNESS = 0.6
-SAMPLES = 64
 RIDGED = 25
+MOST_SAMPLES = 6000
 
 
 @dataclass
@@ -39,6 +39,10 @@ class Atlas:
     def at_peak(cls, x: np.ndarray, curvature: np.ndarray, prior: Normal) -> "Atlas":
         chart = with_prior_removed(x[None], (curvature + diagonal(prior.precision))[None], prior)
         return cls(*chart, np.zeros((1, len(x))), np.zeros(1), x[None])
+
+    def remembering(self, rng: np.random.Generator, places: np.ndarray) -> "Atlas":
+        samples = rng.permutation(np.concatenate([self.samples, places]))[:MOST_SAMPLES]
+        return replace(self, samples=samples, ridged=True)
 
     def __len__(self) -> int:
         return len(self.pull)
@@ -108,7 +112,7 @@ def draw_atlas(rng: np.random.Generator, x: np.ndarray, slope: np.ndarray, prior
     shift = np.linalg.solve(precision, mean_score[..., None])[..., 0]
     distance = np.sqrt(np.abs(np.vecdot(shift, mean_score)))
     charts = with_prior_removed(mean + shift / np.maximum(distance, 1)[:, None], precision, prior)
-    return Atlas(*charts, gate_slope, gate_offset, x[rng.integers(len(x), size=SAMPLES)], needed >= RIDGED)
+    return Atlas(*charts, gate_slope, gate_offset, x.astype(np.float32), needed >= RIDGED)
 
 
 def with_prior_removed(centre: np.ndarray, precision: np.ndarray, prior: Normal) -> tuple[np.ndarray, np.ndarray]:

@@ -6,11 +6,13 @@ import numpy as np
 
 from moodkit.engine.runtime import in_parallel
 from moodkit.inference.atlas import Atlas
-from moodkit.inference.population import Population
+from moodkit.inference.leaping import Candidates, Leaper, pick
+from moodkit.inference.population import Population, Yielding
 from moodkit.inference.target import Normal, Target, portions
 from moodkit.inference.walkers import Carried, Walkers, acceptance, jitter
 
 PEOPLE_A_TASK = 128
+LEAPERS_A_TASK = 32
 PERSON_LEAPS = 4
 POPULATION_LEAPS = 3
 
@@ -28,6 +30,12 @@ class Chains:
         turn = np.argsort(np.concatenate([np.arange(size) / size for size in sizes]), kind="stable")
         tasks = np.split(order[np.argsort(turn)], np.cumsum(sizes)[:-1])
         self.groups = [Walkers(target, people, x[people], [atlases[k] for k in people]) for people in tasks]
+        hard = np.flatnonzero([atlas.ridged for atlas in atlases])
+        self.leapers = in_parallel(
+            lambda people: Leaper(target, people, [atlases[k] for k in people], len(state)),
+            portions(hard, LEAPERS_A_TASK) if len(hard) else [],
+        )
+        self.target = target
         self._unsort = np.argsort(np.concatenate(tasks))
         spread = np.abs(population.split(state)[1]).mean(axis=0)
         guess = np.concatenate([population.centre_of @ (spread @ population.spread_of), spread]) / np.sqrt(len(x))
@@ -35,24 +43,45 @@ class Chains:
         self.log_step = np.log(0.3)
         self._forces: list[np.ndarray] = []
 
+    def with_atlases(self, atlases: Sequence[Atlas]) -> "Chains":
+        """The same chains where they stand, with the population's tuning kept."""
+        chains = Chains(self.target, self.population, self.state, self.gather("x"), atlases)
+        chains.root, chains.log_step = self.root, self.log_step
+        return chains
+
     def gather(self, name: str) -> np.ndarray:
         return np.concatenate([getattr(group, name) for group in self.groups])[self._unsort]
 
     @np.errstate(all="ignore")
     def advance(self, rng: np.random.Generator, adapt: float = 0.0) -> None:
         """Draw the population given the people, the people given the population, then move both together."""
-        self.state = self.population.redraw(rng, self.state, self.gather("x"))
+        x = self.gather("x")
+        if self.leapers:
+            self._leap(rng, x)
+        self.state = self.population.redraw(rng, self.state, x)
         prior = self.population.people_prior(self.state)
 
         @np.errstate(all="ignore")
         def move_people(task: tuple[Walkers, np.random.Generator]) -> tuple[Carried, tuple]:
             group, stream = task
+            if not np.array_equal(group.x, x[group.people]):
+                group.place(x[group.people])
             group.sweep(stream, prior, PERSON_LEAPS, jump=True, adapt=adapt)
             carried = Carried(group, prior)
             return carried, carried.terms(prior)
 
         moved = in_parallel(move_people, zip(self.groups, rng.spawn(len(self.groups)), strict=True))
         self._move_together(rng, [carried for carried, _ in moved], [terms for _, terms in moved], adapt)
+
+    def _leap(self, rng: np.random.Generator, x: np.ndarray) -> None:
+        @np.errstate(all="ignore")
+        def propose(task: tuple[Leaper, np.random.Generator]) -> Candidates:
+            return task[0].propose(task[1], x[task[0].people])
+
+        population = Yielding(self.population, self.state, x)
+        for found in in_parallel(propose, zip(self.leapers, rng.spawn(len(self.leapers)), strict=True)):
+            pick(rng, found, population, self.target.structure)
+        self.state = population.state
 
     def _field(self, state: np.ndarray, terms: list[tuple]) -> tuple[np.ndarray, np.ndarray]:
         height, by_mean, by_precision = (np.sum(term, axis=0) for term in zip(*terms, strict=True))

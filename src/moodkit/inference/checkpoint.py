@@ -67,7 +67,11 @@ def _fingerprint(sampler: Sampler) -> str:
 
 def _arrays(sampler: Sampler) -> dict[str, Any]:
     chains = sampler.chains
-    found: dict[str, Any] = {"discarded": sampler.discarded, "surveys": sampler.surveys, "x": chains.gather("x")}
+    found: dict[str, Any] = {
+        "discarded": sampler.discarded,
+        "adaptations": sampler.adaptations,
+        "x": chains.gather("x"),
+    }
     found |= {"state": chains.state, "root": chains.root, "log_step": chains.log_step}
     found |= {f"steps {k}": group.log_step for k, group in enumerate(chains.groups)}
     for part in fields(Atlas):
@@ -90,7 +94,7 @@ def _restore(sampler: Sampler, arrays: dict[str, Any]) -> None:
     chains.root, chains.log_step = arrays["root"], arrays["log_step"]
     for group, steps in zip(chains.groups, under("steps").values(), strict=True):
         group.log_step = steps
-    sampler.discarded, sampler.surveys = arrays["discarded"], arrays["surveys"]
+    sampler.discarded, sampler.adaptations = arrays["discarded"], arrays["adaptations"]
     sampler.brief = Brief(**under("brief")) if under("brief") else None
     if draws := under("draws"):
         draws["states"], draws["people"] = list(draws["states"]), list(draws["people"])

@@ -84,3 +84,51 @@ class Population:
             accept = proposed > current - allowance
             spread, current = np.where(accept, spread * factor, spread), np.where(accept, proposed, current)
         return np.concatenate([centre, spread], axis=-1)
+
+
+class Yielding:
+    """A population that keeps its place relative to its people's mean and scatter while one of them moves.
+
+    This is nearly the same as integrating it out. `x` is (person, chain, parameter), and is changed in place.
+    """
+
+    def __init__(self, population: Population, state: np.ndarray, x: np.ndarray) -> None:
+        self.population, self.x = population, x
+        self._free = population.centre_of.sum(axis=0)
+        self._together = population.spread_of.T @ population.spread_of
+        self._sums, self._squares = x.sum(axis=0), (x**2).sum(axis=0)
+        prior = population.people_prior(state)
+        mean, _, scatter = self._moments(self._sums, self._squares)
+        self._ratio, self._offset = prior.precision**-0.5 / scatter, (prior.mean - mean) * prior.precision**0.5
+
+    def _moments(self, sums: np.ndarray, squares: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        mean = self._free * sums / len(self.x)
+        around = np.maximum(squares - mean * sums, 0)
+        # Very few people say little about the spread.
+        return mean, around, np.sqrt(around @ self._together + (1e-12 if len(self.x) > 3 else 1))
+
+    def log_density(self, person: int, x: np.ndarray) -> np.ndarray:
+        """Of all priors if `person` stood at each of (chain, ..., parameter), shared out over the parameters."""
+        population, present, ties = self.population, self.x[person], self._together.sum(axis=0)
+        sums, squares, ratio, offset = (
+            values.reshape(len(x), *[1] * (x.ndim - 2), -1)
+            for values in (self._sums - present, self._squares - present**2, self._ratio, self._offset)
+        )
+        mean, around, scatter = self._moments(sums + x, squares + x**2)
+        spread, prior = ratio * scatter, population.centre_prior
+        centre = mean + offset * spread - prior.mean @ population.centre_of
+        size = spread / (population.spread_scale @ population.spread_of)
+        of_spread = np.where(population.exponential @ population.spread_of, size, 0.5 * size**2) / ties
+        of_people = (len(self.x) - self._free - 1 / ties) * np.log(spread) + 0.5 * around / spread**2
+        return -of_people - of_spread - 0.5 * (prior.precision @ population.centre_of) * centre**2
+
+    def move(self, person: int, x: np.ndarray) -> None:
+        self._sums += x - self.x[person]
+        self._squares += x**2 - self.x[person] ** 2
+        self.x[person] = x
+
+    @property
+    def state(self) -> np.ndarray:
+        mean, _, scatter = self._moments(self._sums, self._squares)
+        spread, of = self._ratio * scatter, self.population.spread_of
+        return np.hstack([(mean + self._offset * spread) @ self.population.centre_of.T, spread @ of.T / of.sum(axis=1)])

@@ -17,10 +17,12 @@ from moodkit.inference.target import Normal, Target, portions
 PILOT = (20, 20)
 TUNING = (15, 20, 25)
 FIRST_CHECK = 150
-MOST_SURVEYS = 4
+PATIENCE = (150, 150, 200, 300, 600, 1500)
+"""The draws that must show a stall before each adaptation."""
+STALLED = 3.5
 STORED_NUMBERS = 50_000_000
-SLOW = 0.06
-"""Effective draws per iteration below which a person is charted again, with more effort."""
+SLOW = 0.12
+"""Effective draws per iteration below which a person gets more effort."""
 Progress = Callable[[str, float], None]
 """Told what is being done, and the share of it that is done."""
 
@@ -66,14 +68,14 @@ class Sampler:
     progress: Progress = lambda activity, share: None
     discarded: int = 0
     """Iterations that went to warm-up."""
-    surveys: int = 0
+    adaptations: int = 0
     brief: Brief | None = None
     draws: Draws | None = None
     chains: Chains = field(init=False)
 
     def _rng(self, *occasion: int) -> np.random.Generator:
         """Randomness depends on the occasion alone, so a resumed run repeats an uninterrupted one."""
-        return np.random.default_rng([self.seed, self.surveys, *occasion])
+        return np.random.default_rng([self.seed, self.adaptations, *occasion])
 
     def start(self, peaks: Peaks, curvature: np.ndarray, prior: Normal) -> None:
         """A short pilot from each person's own peak finds the population. The first survey sets the chains apart."""
@@ -104,7 +106,7 @@ class Sampler:
                 return draws, found
             activity = f"Sampling (R-hat {found.rhat.max():.3f}, ESS {found.ess.min():.0f})"
             draws.next_check = int(draws.iterations * np.clip(found.shortfall, 1.15, 1.5))
-            self._survey_again_if_stalled(draws, found, max_draws)
+            self._adapt_if_stalled(draws, found, max_draws)
 
     def _warmed_up(self, at_rest: Callable[[], None]) -> Draws:
         if self.brief:
@@ -113,22 +115,29 @@ class Sampler:
             self.brief = None
         if not self.draws:
             at_rest()
-            self._tune(TUNING, "Tuning")
+            self._tune(TUNING if self.adaptations < 2 else TUNING[:1], "Tuning")
             self.draws = Draws(int(np.clip(STORED_NUMBERS // self.chains.gather("x").size, 600, 4000)))
         return self.draws
 
-    def _survey_again_if_stalled(self, draws: Draws, found: Convergence, max_draws: int) -> None:
-        """Chart slow people again when that should cost less than carrying on. The draws so far become warm-up."""
-        if found.person_ess is None or self.surveys == MOST_SURVEYS or found.shortfall < 5:
+    def _adapt_if_stalled(self, draws: Draws, found: Convergence, max_draws: int) -> None:
+        """Learn from the draws so far, which become warm-up, when that should cost less than carrying on."""
+        if found.person_ess is None or found.shortfall < STALLED or self.adaptations == len(PATIENCE):
             return
-        if not FIRST_CHECK * 3 ** (self.surveys - 1) <= draws.iterations <= max_draws / 2:
+        if not PATIENCE[self.adaptations] <= draws.iterations <= max_draws / 2:
             return
         slow = np.flatnonzero(found.person_ess.min(axis=1) < SLOW * draws.iterations * self.n_chains)
-        if len(slow):
-            picks = np.linspace(len(draws.people) // 2, len(draws.people) - 1, 4).astype(int)
-            known = np.concatenate([draws.people[pick][:6, slow] for pick in picks]).swapaxes(0, 1)
-            self.discarded += draws.iterations
-            self.brief, self.draws = Brief(np.concatenate(draws.states[picks[0] :]), slow, known.astype(float)), None
+        if not len(slow):
+            return
+        self.adaptations, self.discarded, self.draws = self.adaptations + 1, self.discarded + draws.iterations, None
+        rng, atlases = self._rng(5), self.chains.atlases
+        history = np.concatenate([some[:, slow] for some in draws.people]).swapaxes(0, 1)
+        for person, places in zip(slow, history, strict=True):
+            atlases[person] = atlases[person].remembering(rng, places)
+        if self.adaptations == 1:
+            known = history[:, rng.integers(history.shape[1], size=16)].astype(float)
+            self.brief = Brief(np.concatenate(draws.states[len(draws.states) // 2 :]), slow, known)
+        else:
+            self.chains = self.chains.with_atlases(atlases)
 
     def _tune(self, windows: tuple[int, ...], activity: str) -> np.ndarray:
         done, states = 0, []
@@ -145,21 +154,22 @@ class Sampler:
 
     def _survey(self, brief: Brief) -> None:
         """Chart people under the population as it is known so far, and restart the chains apart."""
-        self.surveys += 1
         people, priors = brief.people, self.population.people_prior(brief.states)
         variance = 1.3 * (1 / priors.precision).mean(axis=0) + priors.mean.var(axis=0)
         wide = Normal(priors.mean.mean(axis=0), 1 / variance)
         atlases, x = self.chains.atlases, self.chains.gather("x")
         # In a small study every person's modes matter to the population, and effort is cheap.
-        scouts, charts = (64, 8) if len(people) <= 64 else (32, 4) if len(x) <= 256 or self.surveys > 1 else (16, 4)
+        scouts, charts = (64, 8) if len(people) <= 64 else (32, 4) if len(x) <= 256 or self.adaptations else (16, 4)
         finished: list[int] = []
 
         def explore(some: np.ndarray) -> None:
             rng, who, known = self._rng(2, some[0]), people[some], brief.known[some]
             before = [atlases[person] for person in who]
-            found, places = scout(rng, self.target, who, before, known, wide, scouts, charts, self.surveys > 1)
+            found, places = scout(rng, self.target, who, before, known, wide, scouts, charts)
             x[who] = rng.permutation(places, axis=1)[:, np.arange(self.n_chains) % scouts]
             for person, atlas in zip(who, found, strict=True):
+                if self.adaptations:
+                    atlas = atlas.remembering(rng, atlases[person].samples)
                 atlases[person] = atlas
             finished.extend(some)
             self.progress("Exploring each person's modes", len(finished) / len(people))

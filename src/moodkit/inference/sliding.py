@@ -13,8 +13,9 @@ import numpy as np
 from moodkit.inference.atlas import Atlas
 from moodkit.inference.target import Normal, Target, copies, diagonal
 
-NEWTON_STEPS = 2
-ROUNDS = 2
+SAMPLES = 256
+SHORT_NUDGE, LONG_NUDGE = 2e-4, 0.03
+USUAL_NOISE, LEAST_SLOPE = 0.1, 0.02
 
 
 @dataclass
@@ -37,26 +38,42 @@ class Slider:
         self.probes = target.bind(np.broadcast_to(people[rows, None], (count + 1, len(rows), walkers)))
         parts = len(self.structure.weights)
         self.members = (self.structure.part[:, None] % (parts + 1) == np.arange(parts + 1)).astype(float)
+        picks = np.linspace(0, samples.shape[1] - 1, (count + 1) * walkers).astype(int)
+        some = samples[:, picks].reshape(len(rows), count + 1, walkers, -1).swapaxes(0, 1)
+        self.usual_moods = self.probes.rated_moods(some).mean(axis=(0, 2))[:, None]
+        self.usual_weights = np.median(samples, axis=1)[:, None, self.structure.weights]
+        self.sway = np.hypot(target.link_slope(self.usual_moods), LEAST_SLOPE) / USUAL_NOISE
 
     @classmethod
     def for_ridged(cls, target: Target, people: np.ndarray, atlases: Sequence[Atlas], walkers: int) -> "Slider | None":
         rows = np.flatnonzero([atlas.ridged for atlas in atlases])
         if not (len(rows) and target.structure.searched.any() and target.structure.weights.size):
             return None
-        return cls(target, people, rows, np.array([atlases[row].samples for row in rows.tolist()]), walkers)
+        return cls(
+            target,
+            people,
+            rows,
+            np.array(
+                [
+                    every[np.linspace(0, len(every) - 1, SAMPLES).astype(int)]
+                    for every in (atlases[row].samples for row in rows.tolist())
+                ],
+                float,
+            ),
+            walkers,
+        )
 
     def slide(self, rng: np.random.Generator, everyone: np.ndarray, prior: Normal) -> np.ndarray:
         x, structure = everyone[self.rows], self.structure
         centre, lower = self._conditional(x, prior)
         here = Footing(x, centre, lower, self._height(x, lower, prior))
-        own = structure.searched & (structure.part >= 0)
-        for _ in range(ROUNDS):
-            here = self._reweigh(rng, here, prior)
-            if own.any():
-                here = self._try(rng, here, own * self._step(rng, x.shape, prior), prior, by_part=True)
-            if (structure.searched & ~own).any():
-                moved = structure.searched & (~own | (rng.random((*x.shape[:2], 1)) < 0.5))
-                here = self._try(rng, here, moved * self._step(rng, x.shape, prior), prior, by_part=False)
+        own, others = structure.part >= 0, ~np.isin(np.arange(x.shape[-1]), structure.weights)
+        here = self._reweigh(rng, here, prior)
+        for by_part, kind in ((False, ~own), (True, own), (False, ~own)):
+            if (others & kind).any():
+                wider, bolder = rng.random((2, *x.shape[:2], 1)) < 0.5
+                moved = (kind & (structure.searched | others & wider)) | (structure.searched & own & bolder)
+                here = self._try(rng, here, moved * self._step(rng, x.shape, prior), prior, by_part)
         everyone = everyone.copy()
         everyone[self.rows] = here.x
         return everyone
@@ -104,24 +121,34 @@ class Slider:
         return height
 
     def _conditional(self, x: np.ndarray, prior: Normal) -> tuple[np.ndarray, np.ndarray]:
-        """Newton's method from a fixed start. Parts do not interact, so one probe serves a weight in all of them."""
+        """One Newton step, from a start that ignores the present weights."""
+        weights, start = self.structure.weights, self._start(x, prior)
+        mean, precision = prior.mean[..., weights], prior.precision[..., weights]
+        slopes = self.probes.parts_and_gradient(self._around(x, start, SHORT_NUDGE))[1][..., weights]
+        bend = np.moveaxis(slopes[0] - slopes[1:], 0, -1) / SHORT_NUDGE
+        lower = _cholesky((bend + bend.mT) / 2 + diagonal(precision), precision)
+        return start + _solve(lower, slopes[0] + precision * (mean - start)), lower
+
+    def _start(self, x: np.ndarray, prior: Normal) -> np.ndarray:
+        """However a person's modes differ, they predict much the same: regress onto their usual predictions."""
         weights = self.structure.weights
         mean, precision = prior.mean[..., weights], prior.precision[..., weights]
-        count = weights.shape[1]
-        nudges = np.eye(count + 1, count, -1)[:, None, None, None, :]
+        moods = self.probes.rated_moods(self._around(x, self.usual_weights, LONG_NUDGE))
+        design = np.moveaxis((moods[1:] - moods[0]) * (self.sway / LONG_NUDGE), 0, -2).astype(float)
+        pull = np.matvec(design, self.sway * (self.usual_moods - moods[0])) + precision * (mean - self.usual_weights)
+        return self.usual_weights + _solve(_cholesky(design @ design.mT + diagonal(precision), precision), pull)
+
+    def _around(self, x: np.ndarray, weights: np.ndarray, nudge: float) -> np.ndarray:
+        """Points at `weights`, then with each one nudged. Parts do not interact, so one probe serves them all."""
+        count = weights.shape[-1]
         probes = np.repeat(x[None], count + 1, axis=0)
-        centre = np.zeros(x[..., weights].shape)
-        nudge = np.full(centre.shape, 1e-3)
-        for _ in range(NEWTON_STEPS):
-            probes[..., weights] = centre + nudges * nudge
-            slopes = self.probes.parts_and_gradient(probes)[1][..., weights]
-            bend = np.moveaxis(slopes[0] - slopes[1:], 0, -1) / nudge[..., None, :]
-            lower = _cholesky((bend + bend.mT) / 2 + diagonal(precision), precision)
-            force = slopes[0] + precision * (mean - centre)
-            halfway = _back_substitute(lower.mT[..., ::-1, ::-1], force[..., ::-1])[..., ::-1]
-            centre = centre + _back_substitute(lower, halfway)
-            nudge = 0.1 / np.sqrt(np.vecdot(lower, lower))
-        return centre, lower
+        probes[..., self.structure.weights] = weights + nudge * np.eye(count + 1, count, -1)[:, None, None, None, :]
+        return probes
+
+
+def _solve(lower: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Solve lower lower' x = right."""
+    return _back_substitute(lower, _back_substitute(lower.mT[..., ::-1, ::-1], right[..., ::-1])[..., ::-1])
 
 
 def _back_substitute(lower: np.ndarray, right: np.ndarray) -> np.ndarray:

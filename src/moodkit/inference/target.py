@@ -14,6 +14,8 @@ class Lanes(Protocol):
 
     def value_and_gradient(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]: ...
 
+    def rated_moods(self, x: np.ndarray) -> np.ndarray: ...
+
 
 class Target(Protocol):
     """A log-likelihood for each of `n_sessions` people, who are independent given their parameters."""
@@ -22,6 +24,8 @@ class Target(Protocol):
     structure: Structure
 
     def bind(self, sessions: np.ndarray) -> Lanes: ...
+
+    def link_slope(self, moods: np.ndarray) -> np.ndarray: ...
 
 
 @dataclass(frozen=True)

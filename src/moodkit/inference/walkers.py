@@ -59,7 +59,8 @@ class Walkers:
         self.gate_offset[self.exists] = np.concatenate([atlas.gate_offset for atlas in atlases])
         self.log_step = np.full(len(self.owner), np.log(0.4))
         self.label = self._gate_logits(self.x).argmax(axis=-1)
-        self.alternatives = np.flatnonzero(counts[self.owner] > 1)
+        # Ridged people change modes by leaping, which is more work but far surer.
+        self.alternatives = np.flatnonzero(((counts > 1) & [not atlas.ridged for atlas in atlases])[self.owner])
         self._jump_lanes: Lanes | None = None
         self.slider = Slider.for_ridged(self.target, self.people, atlases, self.x.shape[1])
 
@@ -68,7 +69,7 @@ class Walkers:
 
     def gate(self, x: np.ndarray) -> tuple[np.ndarray | float, np.ndarray | float]:
         """The log of each walker's gate at x, and its gradient."""
-        if not len(self.alternatives):
+        if self.exists.shape[1] == 1:
             return 0.0, 0.0
         shares = softmax(self._gate_logits(x))
         own = self.label[..., None] == np.arange(shares.shape[-1])
@@ -86,10 +87,9 @@ class Walkers:
         if self.slider and heat == 1:
             self.place(self.slider.slide(rng, self.x, prior))
         centre, root = gaussian(heat * self.curvature[:, None], heat * self.pull[:, None], prior)
-        if len(self.alternatives):
-            self.label = choose(rng, self._gate_logits(self.x))
-            if jump:
-                self._jump(rng, prior, centre, root)
+        self.label = choose(rng, self._gate_logits(self.x))
+        if jump and len(self.alternatives):
+            self._jump(rng, prior, centre, root)
         chart = self.first_chart + self.label
         step = np.exp(self.log_step[chart]) * jitter(rng, chart.shape, 0.1 if heat == 1 else 0.5)
         accepted = self._glide(rng, prior, self._own(root), step[..., None], leaps, heat)

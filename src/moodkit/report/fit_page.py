@@ -119,10 +119,7 @@ def _predictions(tables: Tables, questions: list[str]) -> Section:
     ]
     explained = "Predictions use task events alone. Pseudo-r² is their squared correlation with the ratings."
     course = Picture(fit_figures.course(tables, questions), "Dots are people's means, and lines the model's.")
-    examples = [
-        Picture(fit_figures.ratings(tables, question), _about(question) + EXAMPLES)
-        for question in questions
-    ]
+    examples = [Picture(fit_figures.ratings(tables, question), _about(question) + EXAMPLES) for question in questions]
     return Section("Ratings against predictions", [Table(measures.reset_index(), explained), course, *examples])
 
 

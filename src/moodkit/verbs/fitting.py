@@ -124,7 +124,8 @@ def fit(
             update("Writing the report", 1)
             result.save(folder)
     if found.checkpoint and found.converged:
-        found.checkpoint.unlink(missing_ok=True)
+        for path in (found.checkpoint, found.checkpoint.with_suffix(".partial")):
+            path.unlink(missing_ok=True)
     return result
 
 

@@ -1,0 +1,78 @@
+"""Draw a hard person afresh: make many candidates, and pick one by its importance weight.
+
+Given the shared parameters, each question is a problem of its own. So a few shared values are tried, with several
+candidates for each question under each, and every combination is weighed at the price of one. The present point is
+always among them, which makes the pick exact. The population yields to each candidate as it is weighed: otherwise a
+mode far from the group and the wide spread that it needs would each wait for the other.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from moodkit.engine.layout import Structure
+from moodkit.inference.atlas import Atlas
+from moodkit.inference.mixture import Mixtures, fit_mixture, log_sum
+from moodkit.inference.population import Yielding
+from moodkit.inference.target import Target
+from moodkit.inference.walkers import choose
+
+import os
+
+SHARED_TRIES = int(os.environ.get("ST", 3))
+OWN_TRIES = int(os.environ.get("OT", 6))
+
+
+@dataclass
+class Candidates:
+    """Arrays are (person, chain, shared try, own try, ...). The first try of both kinds is the present point."""
+
+    people: np.ndarray
+    x: np.ndarray
+    log_weight: np.ndarray
+    """Likelihood over proposal, for each question and then for what is shared."""
+
+
+class Leaper:
+    def __init__(self, target: Target, people: np.ndarray, atlases: Sequence[Atlas], chains: int) -> None:
+        part = target.structure.part
+        self.people, self.shared = people, np.flatnonzero(part < 0)
+        self.own = np.array([np.flatnonzero(part == k) for k in range(part.max() + 1)])
+        rng = np.random.default_rng(0)
+        fits = [
+            fit_mixture(rng, atlas.samples[:, [*self.shared, *own]].astype(float))
+            for atlas in atlases
+            for own in self.own
+        ]
+        arrays = (np.reshape(each, (len(people), len(self.own), *each[0].shape)) for each in zip(*fits, strict=True))
+        self.mixtures = Mixtures(next(arrays), next(arrays), next(arrays), len(self.shared))
+        self.shape = (len(people), chains, SHARED_TRIES if len(self.shared) else 1, OWN_TRIES)
+        self.lanes = target.bind(np.broadcast_to(people[:, None, None, None], self.shape))
+
+    def propose(self, rng: np.random.Generator, present: np.ndarray) -> Candidates:
+        (people, chains, tries, each), mixtures = self.shape, self.mixtures
+        shared = mixtures.draw_shared(rng, chains * tries)
+        shared[:, 0, ::tries] = present[..., self.shared]
+        log_shared, log_chance = mixtures.given(shared)
+        shared, log_chance = np.repeat(shared, each, axis=-2), np.repeat(log_chance, each, axis=-1)
+        own = mixtures.draw_own(rng, shared, log_chance)
+        own[:, :, :: tries * each] = present[..., self.own].swapaxes(1, 2)
+        x = np.empty((people, chains * tries * each, present.shape[-1]))
+        x[..., self.shared], x[..., self.own] = shared[:, 0], own.swapaxes(1, 2)
+        x = x.reshape(*self.shape, -1)
+        log_proposal = np.hstack([mixtures.log_own(shared, own, log_chance), np.repeat(log_shared, each, -1)[:, None]])
+        return Candidates(
+            self.people, x, self.lanes.parts_and_gradient(x)[0] - log_proposal.mT.reshape(*self.shape, -1)
+        )
+
+
+def pick(rng: np.random.Generator, found: Candidates, population: Yielding, structure: Structure) -> None:
+    """Update `population` and its people, one person after another."""
+    chain, parts = np.arange(found.x.shape[1])[:, None], found.log_weight.shape[-1]
+    members = structure.part[:, None] % parts == np.arange(parts)
+    for person, x, log_weight in zip(found.people, found.x, found.log_weight, strict=True):
+        log_weight = log_weight + population.log_density(person, x) @ members
+        shared = choose(rng, log_weight[:, :, 0, -1] + log_sum(log_weight[..., :-1], axis=2).sum(axis=-1))[:, None]
+        own = choose(rng, log_weight[chain[:, 0], shared[:, 0]].mT)
+        population.move(person, x[chain, shared, own[:, structure.part], np.arange(x.shape[-1])])
