@@ -102,7 +102,6 @@ def _parse(
                 skip_blank_lines=False,
                 skipinitialspace=True,
                 low_memory=False,
-                float_precision="round_trip",
             )
     except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
         raise InputError(f"{path} is not a regular table: {str(error).strip()}") from None

@@ -6,8 +6,8 @@ import numpy as np
 
 from moodkit.engine.runtime import in_parallel
 from moodkit.inference.atlas import Atlas
-from moodkit.inference.leaping import Candidates, Leaper, pick
-from moodkit.inference.population import Population, Yielding
+from moodkit.inference.leaping import Candidates, Leaper, leap
+from moodkit.inference.population import Population
 from moodkit.inference.target import Normal, Target, portions
 from moodkit.inference.walkers import Carried, Walkers, acceptance, jitter
 
@@ -43,12 +43,6 @@ class Chains:
         self.log_step = np.log(0.3)
         self._forces: list[np.ndarray] = []
 
-    def with_atlases(self, atlases: Sequence[Atlas]) -> "Chains":
-        """The same chains where they stand, with the population's tuning kept."""
-        chains = Chains(self.target, self.population, self.state, self.gather("x"), atlases)
-        chains.root, chains.log_step = self.root, self.log_step
-        return chains
-
     def gather(self, name: str) -> np.ndarray:
         return np.concatenate([getattr(group, name) for group in self.groups])[self._unsort]
 
@@ -78,10 +72,8 @@ class Chains:
         def propose(task: tuple[Leaper, np.random.Generator]) -> Candidates:
             return task[0].propose(task[1], x[task[0].people])
 
-        population = Yielding(self.population, self.state, x)
-        for found in in_parallel(propose, zip(self.leapers, rng.spawn(len(self.leapers)), strict=True)):
-            pick(rng, found, population, self.target.structure)
-        self.state = population.state
+        found = Candidates.joined(in_parallel(propose, zip(self.leapers, rng.spawn(len(self.leapers)), strict=True)))
+        self.state = leap(rng, found, self.population, self.state, x, self.target.structure)
 
     def _field(self, state: np.ndarray, terms: list[tuple]) -> tuple[np.ndarray, np.ndarray]:
         height, by_mean, by_precision = (np.sum(term, axis=0) for term in zip(*terms, strict=True))
@@ -97,8 +89,8 @@ class Chains:
         before = height - 0.5 * np.vecdot(momentum, momentum)
         if adapt:
             self._forces.append(force)
-        for leap in range(POPULATION_LEAPS):
-            momentum += (step if leap else 0.5 * step) * (force @ self.root.T)
+        for number in range(POPULATION_LEAPS):
+            momentum += (step if number else 0.5 * step) * (force @ self.root.T)
             state = state + step * (momentum @ self.root)
             height, force = self._field(state, _carry(carried, self.population.people_prior(state)))
         momentum += 0.5 * step * (force @ self.root.T)

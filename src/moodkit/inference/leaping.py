@@ -14,14 +14,13 @@ import numpy as np
 from moodkit.engine.layout import Structure
 from moodkit.inference.atlas import Atlas
 from moodkit.inference.mixture import Mixtures, fit_mixture, log_sum
-from moodkit.inference.population import Yielding
+from moodkit.inference.population import Population, Yielding
 from moodkit.inference.target import Target
 from moodkit.inference.walkers import choose
 
-import os
-
-SHARED_TRIES = int(os.environ.get("ST", 3))
-OWN_TRIES = int(os.environ.get("OT", 6))
+SHARED_TRIES = 3
+OWN_TRIES = 8
+EXCHANGES = 10
 
 
 @dataclass
@@ -32,6 +31,10 @@ class Candidates:
     x: np.ndarray
     log_weight: np.ndarray
     """Likelihood over proposal, for each question and then for what is shared."""
+
+    @classmethod
+    def joined(cls, parts: Sequence["Candidates"]) -> "Candidates":
+        return cls(*(np.concatenate(arrays) for arrays in zip(*(vars(part).values() for part in parts), strict=True)))
 
 
 class Leaper:
@@ -67,12 +70,41 @@ class Leaper:
         )
 
 
-def pick(rng: np.random.Generator, found: Candidates, population: Yielding, structure: Structure) -> None:
-    """Update `population` and its people, one person after another."""
-    chain, parts = np.arange(found.x.shape[1])[:, None], found.log_weight.shape[-1]
-    members = structure.part[:, None] % parts == np.arange(parts)
-    for person, x, log_weight in zip(found.people, found.x, found.log_weight, strict=True):
-        log_weight = log_weight + population.log_density(person, x) @ members
-        shared = choose(rng, log_weight[:, :, 0, -1] + log_sum(log_weight[..., :-1], axis=2).sum(axis=-1))[:, None]
-        own = choose(rng, log_weight[chain[:, 0], shared[:, 0]].mT)
-        population.move(person, x[chain, shared, own[:, structure.part], np.arange(x.shape[-1])])
+def _members(structure: Structure) -> np.ndarray:
+    parts = structure.part.max() + 2
+    return (structure.part[:, None] % parts == np.arange(parts)).astype(float)
+
+
+def _picked(rng: np.random.Generator, x: np.ndarray, log_weight: np.ndarray, structure: Structure) -> np.ndarray:
+    """From (..., shared try, own try, parameter) to (..., parameter)."""
+    shape, x, log_weight = x.shape[:-3], x.reshape(-1, *x.shape[-3:]), log_weight.reshape(-1, *log_weight.shape[-3:])
+    walker = np.arange(len(x))
+    shared = choose(rng, log_weight[:, :, 0, -1] + log_sum(log_weight[..., :-1], axis=2).sum(axis=-1))
+    own = choose(rng, log_weight[walker, shared].mT)[:, structure.part]
+    return x[walker[:, None], shared[:, None], own, np.arange(x.shape[-1])].reshape(*shape, -1)
+
+
+def leap(
+    rng: np.random.Generator,
+    found: Candidates,
+    population: Population,
+    state: np.ndarray,
+    x: np.ndarray,
+    structure: Structure,
+) -> np.ndarray:
+    """Update `x` in place, and return the population's new state."""
+    members, yielding = _members(structure), Yielding(population, state, x)
+    for person, tries, log_weight in zip(found.people, found.x, found.log_weight, strict=True):
+        yielding.move(
+            person, _picked(rng, tries, log_weight + yielding.log_density(person, tries) @ members, structure)
+        )
+    # Picking again costs no likelihood, and lets the whole group drift between ways of explaining the data.
+    state = yielding.state
+    for _ in range(EXCHANGES if 2 * len(found.people) > len(x) else 0):
+        state = population.redraw(rng, state, x)
+        prior = population.people_prior(state[:, None, None])
+        penalty = (prior.precision * (found.x - prior.mean) ** 2).reshape(-1, x.shape[-1]) @ members
+        x[found.people] = _picked(
+            rng, found.x, found.log_weight - 0.5 * penalty.reshape(found.log_weight.shape), structure
+        )
+    return state

@@ -9,6 +9,7 @@ from moodkit.inference.target import Lanes, Normal, Target, copies, diagonal, on
 
 LONGEST_STEP = 2.0
 BOUND = 25.0
+NUDGE = 1e-5
 PEAKS_KEPT = 3
 
 
@@ -29,7 +30,7 @@ class Peaks:
     """Whether the climb to each person's highest peak came to rest."""
 
 
-def curvature(lanes: Lanes, x: np.ndarray, step: float = 1e-5) -> np.ndarray:
+def curvature(lanes: Lanes, x: np.ndarray, step: float = NUDGE) -> np.ndarray:
     """Minus the log-likelihood's Hessian, by differences of its gradient."""
     at_x = lanes.value_and_gradient(x)[1]
     rows = np.stack([at_x - lanes.value_and_gradient(x + step * unit)[1] for unit in np.eye(x.shape[-1])], axis=-1)
@@ -45,7 +46,13 @@ def covariance(precision: np.ndarray, floor: float) -> np.ndarray:
 
 @np.errstate(all="ignore")
 def climb(
-    target: Target, people: np.ndarray, x: np.ndarray, prior: Normal, steps: int, free: np.ndarray | float = 1.0
+    target: Target,
+    people: np.ndarray,
+    x: np.ndarray,
+    prior: Normal,
+    steps: int,
+    free: np.ndarray | float = 1.0,
+    nudge: float = NUDGE,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """BFGS from the local curvature, one evaluation a step. Returns the points, their heights and which are at rest."""
     shape, people = people.shape, people.ravel()
@@ -57,7 +64,7 @@ def climb(
         return value + prior.log_kernel(at), (slope + prior.gradient(at)) * free
 
     height, slope = evaluate(x)
-    precision = (curvature(lanes, x) + diagonal(prior.precision)) * np.outer(free, free) + diagonal(1.0 - free)
+    precision = (curvature(lanes, x, nudge) + diagonal(prior.precision)) * np.outer(free, free) + diagonal(1.0 - free)
     inverse, reach = covariance(precision, 1e-4), np.ones(len(x))
     found, heights, active = x.copy(), height.copy(), np.arange(len(x))
     resting = np.zeros(len(x), bool)

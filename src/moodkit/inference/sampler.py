@@ -11,17 +11,18 @@ from moodkit.inference.chains import Chains
 from moodkit.inference.diagnostics import Convergence, rhat_and_ess
 from moodkit.inference.optimise import Peaks
 from moodkit.inference.population import Population
-from moodkit.inference.scouting import scout
+from moodkit.inference.scouting import Effort, scout
 from moodkit.inference.target import Normal, Target, portions
 
 PILOT = (20, 20)
 TUNING = (15, 20, 25)
 FIRST_CHECK = 150
-PATIENCE = (150, 150, 200, 300, 600, 1500)
+PATIENCE = (100, 150, 200, 300, 750, 1700, 3800)
 """The draws that must show a stall before each adaptation."""
-STALLED = 3.5
+STALLED = 4
+THOROUGH, FAIR, BRISK = Effort(160, 64, 8), Effort(32, 32, 4), Effort(8, 16, 4)
 STORED_NUMBERS = 50_000_000
-SLOW = 0.12
+SLOW = 0.06
 """Effective draws per iteration below which a person gets more effort."""
 Progress = Callable[[str, float], None]
 """Told what is being done, and the share of it that is done."""
@@ -100,7 +101,7 @@ class Sampler:
                 self.progress(activity, draws.iterations / goal)
             found = Convergence(*rhat_and_ess(np.stack(draws.states, axis=1)))
             last = draws.iterations >= max_draws
-            if last or found.population_converged or found.shortfall > 3:
+            if last or found.population_converged or found.shortfall > 2:
                 found.person_rhat, found.person_ess = rhat_and_ess(np.stack(draws.people, axis=1))
             if last or found.converged:
                 return draws, found
@@ -121,11 +122,13 @@ class Sampler:
 
     def _adapt_if_stalled(self, draws: Draws, found: Convergence, max_draws: int) -> None:
         """Learn from the draws so far, which become warm-up, when that should cost less than carrying on."""
-        if found.person_ess is None or found.shortfall < STALLED or self.adaptations == len(PATIENCE):
+        patience = PATIENCE[min(self.adaptations, len(PATIENCE) - 1)]
+        if found.person_ess is None or found.shortfall < max(2, STALLED * patience / draws.iterations):
             return
-        if not PATIENCE[self.adaptations] <= draws.iterations <= max_draws / 2:
+        if draws.iterations < patience or max(2 * draws.iterations, self.discarded) > max_draws:
             return
-        slow = np.flatnonzero(found.person_ess.min(axis=1) < SLOW * draws.iterations * self.n_chains)
+        rate = found.person_ess.min(axis=1) / (draws.iterations * self.n_chains)
+        slow = np.flatnonzero(rate < (SLOW if self.adaptations else 2 * SLOW))
         if not len(slow):
             return
         self.adaptations, self.discarded, self.draws = self.adaptations + 1, self.discarded + draws.iterations, None
@@ -133,11 +136,8 @@ class Sampler:
         history = np.concatenate([some[:, slow] for some in draws.people]).swapaxes(0, 1)
         for person, places in zip(slow, history, strict=True):
             atlases[person] = atlases[person].remembering(rng, places)
-        if self.adaptations == 1:
-            known = history[:, rng.integers(history.shape[1], size=16)].astype(float)
-            self.brief = Brief(np.concatenate(draws.states[len(draws.states) // 2 :]), slow, known)
-        else:
-            self.chains = self.chains.with_atlases(atlases)
+        known = history[:, rng.integers(history.shape[1], size=16)].astype(float)
+        self.brief = Brief(np.concatenate(draws.states[len(draws.states) // 2 :]), slow, known)
 
     def _tune(self, windows: tuple[int, ...], activity: str) -> np.ndarray:
         done, states = 0, []
@@ -159,23 +159,26 @@ class Sampler:
         wide = Normal(priors.mean.mean(axis=0), 1 / variance)
         atlases, x = self.chains.atlases, self.chains.gather("x")
         # In a small study every person's modes matter to the population, and effort is cheap.
-        scouts, charts = (64, 8) if len(people) <= 64 else (32, 4) if len(x) <= 256 or self.adaptations else (16, 4)
-        finished: list[int] = []
+        effort = THOROUGH if len(people) <= 24 else FAIR if len(x) <= 256 or self.adaptations else BRISK
+        restart, finished = self.adaptations < 2, []
 
         def explore(some: np.ndarray) -> None:
-            rng, who, known = self._rng(2, some[0]), people[some], brief.known[some]
-            before = [atlases[person] for person in who]
-            found, places = scout(rng, self.target, who, before, known, wide, scouts, charts)
-            x[who] = rng.permutation(places, axis=1)[:, np.arange(self.n_chains) % scouts]
+            rng, who = self._rng(2, some[0]), people[some]
+            found, places = scout(rng, self.target, who, [atlases[k] for k in who], brief.known[some], wide, effort)
+            if restart:
+                x[who] = rng.permutation(places, axis=1)[:, np.arange(self.n_chains) % effort.scouts]
             for person, atlas in zip(who, found, strict=True):
-                if self.adaptations:
-                    atlas = atlas.remembering(rng, atlases[person].samples)
-                atlases[person] = atlas
-            finished.extend(some)
-            self.progress("Exploring each person's modes", len(finished) / len(people))
+                atlases[person] = atlas.remembering(rng, atlases[person].samples) if self.adaptations else atlas
+            finished.append(len(some))
+            self.progress("Exploring each person's modes", sum(finished) / len(people))
 
-        in_parallel(explore, portions(np.arange(len(people)), 1024 // scouts))
-        self.chains = Chains(self.target, self.population, self._dispersed(brief.states), x, atlases)
+        in_parallel(explore, portions(np.arange(len(people)), 1024 // effort.scouts))
+        before = self.chains
+        self.chains = Chains(
+            self.target, self.population, self._dispersed(brief.states) if restart else before.state, x, atlases
+        )
+        if not restart:
+            self.chains.root, self.chains.log_step = before.root, before.log_step
 
     def _dispersed(self, states: np.ndarray) -> np.ndarray:
         """Starting states twice as scattered as `states`."""

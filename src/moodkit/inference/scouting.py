@@ -1,18 +1,27 @@
 """Explore people's posteriors widely, to draw their atlases before any draw is kept."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from moodkit.inference.atlas import Atlas, draw_atlas
-from moodkit.inference.target import Normal, Target
+from moodkit.inference.optimise import climb
+from moodkit.inference.target import Normal, Target, copies
 from moodkit.inference.walkers import Walkers, choose
 
-HEATS = np.geomspace(0.02, 0.9, 14)
 BROADER = 2.0
-HOPELESS = 14.0
+HOPELESS = 16.0
 """A scout this far below the best, in log density, is in a mode too slight to matter."""
+CROWDING = 3.0
+SINGLE_PRECISION_NUDGE = 1e-3
+
+
+@dataclass(frozen=True)
+class Effort:
+    climbs: int
+    scouts: int
+    charts: int
 
 
 def scout(
@@ -22,20 +31,16 @@ def scout(
     atlases: Sequence[Atlas],
     known: np.ndarray,
     prior: Normal,
-    scouts: int,
-    most_charts: int,
+    effort: Effort,
 ) -> tuple[list[Atlas], np.ndarray]:
-    """Cool scouts from all over the prior, add the `known` points, and chart where they settle.
+    """Send scouts out from the `known` points and from each person's peaks, and chart where they go.
 
     They set out under a broader prior, because an outlying mode would widen the population that it is in. They never
     jump between charts, so that small modes keep theirs. Returns the atlases and the scouts' last places.
     """
     broad = Normal(prior.mean, prior.precision / BROADER**2)
-    x = prior.mean + rng.standard_normal((len(people), scouts, len(prior.mean))) / np.sqrt(prior.precision)
-    walkers = Walkers(target, people, x, atlases)
-    for heat in HEATS:
-        walkers.sweep(rng, broad, 4, jump=False, adapt=1.0, heat=heat)
-    walkers.place(np.concatenate([known, walkers.x[:, known.shape[1] :]], axis=1))
+    peaks = _varied_peaks(rng, target, people, known, prior, broad, effort)
+    walkers = Walkers(target, people, np.hstack([known, peaks]), atlases)
     seen: list[list[np.ndarray]] = [[] for _ in people]
     for sweeps, belief in ((4, broad), (4, broad), (4, prior), (8, prior)):
         trail = []
@@ -43,18 +48,49 @@ def scout(
             walkers.sweep(rng, belief, 4, jump=False, adapt=1.0)
             trail.append((walkers.x, walkers.slope, walkers.value))
         x, slope, value = (np.stack(part, axis=2)[:, :, sweeps // 4 :] for part in zip(*trail, strict=True))
-        height = (value + _forgiving(prior, x, target.n_sessions)).mean(axis=2)
-        hopeful = height >= height.max(axis=1, keepdims=True) - HOPELESS
+        hopeful = _hopeful((value + _forgiving(prior, x, target.n_sessions)).mean(axis=2), 0.75)
         atlases = [
-            draw_atlas(rng, np.concatenate(x[k, kept]), np.concatenate(slope[k, kept]), belief, most_charts)
+            draw_atlas(rng, np.concatenate(x[k, kept]), np.concatenate(slope[k, kept]), belief, effort.charts)
             for k, kept in enumerate(hopeful)
         ]
         for places, atlas in zip(seen, atlases, strict=True):
             places.append(atlas.samples)
-        stand_in = choose(rng, np.repeat(np.where(hopeful, 0, -np.inf)[:, None], scouts, axis=1))
-        walkers.place(np.take_along_axis(walkers.x, np.where(hopeful, np.arange(scouts), stand_in)[..., None], 1))
+        stand_in = choose(rng, np.repeat(np.where(hopeful, 0, -np.inf)[:, None], effort.scouts, axis=1))
+        walkers.place(
+            np.take_along_axis(walkers.x, np.where(hopeful, np.arange(effort.scouts), stand_in)[..., None], 1)
+        )
         walkers.use(atlases)
     return [replace(a, samples=np.concatenate(places[1:])) for a, places in zip(atlases, seen, strict=True)], walkers.x
+
+
+def _varied_peaks(
+    rng: np.random.Generator,
+    target: Target,
+    people: np.ndarray,
+    known: np.ndarray,
+    prior: Normal,
+    broad: Normal,
+    effort: Effort,
+) -> np.ndarray:
+    """Climb from all over the prior, and keep the peaks that differ most among those that are high enough."""
+    structure, lanes = target.structure, copies(people, effort.climbs)
+    noise = rng.standard_normal((*lanes.shape, len(prior.mean)))
+    x = prior.mean + noise / np.sqrt(np.where(structure.searched, broad.precision, prior.precision))
+    x[..., structure.weights] = 0
+    x = climb(target, lanes, x, broad, 8 + x.shape[-1] // 2, 1.0 - structure.searched, SINGLE_PRECISION_NUDGE)[0]
+    x[:, 0] = known[:, 0]
+    x, height, _ = climb(target, lanes, x, broad, 10 + 2 * x.shape[-1], 1.0, SINGLE_PRECISION_NUDGE)
+    height += _forgiving(prior, x, target.n_sessions) - broad.log_kernel(x)
+    # Each scout goes to the highest peak, counting the scouts that are already near a peak against it.
+    appeal, picked = np.where(_hopeful(height, 1), height / CROWDING, -np.inf), []
+    for _ in range(effort.scouts - known.shape[1]):
+        picked.append(x[np.arange(len(people)), appeal.argmax(axis=1)])
+        appeal -= 1 / (1 + np.vecdot((x - picked[-1][:, None]) ** 2, prior.precision) / 4)
+    return np.stack(picked, axis=1)
+
+
+def _hopeful(height: np.ndarray, share: float) -> np.ndarray:
+    return height >= np.quantile(height, share, axis=1, keepdims=True, method="higher") - HOPELESS
 
 
 def _forgiving(prior: Normal, x: np.ndarray, n_people: int) -> np.ndarray:

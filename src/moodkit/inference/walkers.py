@@ -20,9 +20,9 @@ def choose(rng: np.random.Generator, log_weights: np.ndarray) -> np.ndarray:
     return np.argmax(log_weights + rng.gumbel(size=log_weights.shape), axis=-1)
 
 
-def jitter(rng: np.random.Generator, shape: tuple[int, ...], timid: float = 0.1) -> np.ndarray:
+def jitter(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
     """Step lengths vary, and now and then are short enough for the posterior's tightest corners."""
-    return rng.uniform(0.7, 1.15, shape) * np.where(rng.random(shape) < timid, 0.05 ** rng.random(shape), 1)
+    return rng.uniform(0.7, 1.15, shape) * np.where(rng.random(shape) < 0.1, 0.05 ** rng.random(shape), 1)
 
 
 def acceptance(log_ratio: np.ndarray) -> np.ndarray:
@@ -80,19 +80,17 @@ class Walkers:
         return of_charts[self.first_chart + self.label, np.arange(of_charts.shape[1])]
 
     @np.errstate(all="ignore")
-    def sweep(
-        self, rng: np.random.Generator, prior: Normal, leaps: int, *, jump: bool, adapt: float, heat: float = 1.0
-    ) -> None:
-        """Move every walker once. `heat` is the power on the likelihood, and `adapt` the rate of tuning."""
-        if self.slider and heat == 1:
+    def sweep(self, rng: np.random.Generator, prior: Normal, leaps: int, *, jump: bool, adapt: float) -> None:
+        """Move every walker once. `adapt` is the rate of tuning."""
+        if self.slider:
             self.place(self.slider.slide(rng, self.x, prior))
-        centre, root = gaussian(heat * self.curvature[:, None], heat * self.pull[:, None], prior)
+        centre, root = gaussian(self.curvature[:, None], self.pull[:, None], prior)
         self.label = choose(rng, self._gate_logits(self.x))
         if jump and len(self.alternatives):
             self._jump(rng, prior, centre, root)
         chart = self.first_chart + self.label
-        step = np.exp(self.log_step[chart]) * jitter(rng, chart.shape, 0.1 if heat == 1 else 0.5)
-        accepted = self._glide(rng, prior, self._own(root), step[..., None], leaps, heat)
+        step = np.exp(self.log_step[chart]) * jitter(rng, chart.shape)
+        accepted = self._glide(rng, prior, self._own(root), step[..., None], leaps)
         if adapt:
             surplus = np.bincount(chart.ravel(), (accepted - TARGET_ACCEPTANCE).ravel(), len(self.log_step))
             visits = np.bincount(chart.ravel(), minlength=len(self.log_step))
@@ -100,14 +98,14 @@ class Walkers:
             self.log_step = self.log_step.clip(np.log(0.1), np.log(min(LONGEST_PATH / leaps, 1)))
 
     def _glide(
-        self, rng: np.random.Generator, prior: Normal, root: np.ndarray, step: np.ndarray, leaps: int, heat: float
+        self, rng: np.random.Generator, prior: Normal, root: np.ndarray, step: np.ndarray, leaps: int
     ) -> np.ndarray:
         """Hamiltonian Monte Carlo, with each walker's own metric, step and decision."""
 
         def field(x: np.ndarray, value: np.ndarray, slope: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             gate, gate_slope = self.gate(x)
-            force = np.matvec(root, heat * slope + prior.gradient(x) + gate_slope)
-            return heat * value + prior.log_kernel(x) + gate, force
+            force = np.matvec(root, slope + prior.gradient(x) + gate_slope)
+            return value + prior.log_kernel(x) + gate, force
 
         x, momentum = self.x, rng.standard_normal(self.x.shape)
         height, force = field(x, self.value, self.slope)

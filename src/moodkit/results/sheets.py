@@ -44,7 +44,6 @@ def read_table(path: Path, kinds: Mapping[str, str]) -> pd.DataFrame:
             dtype={guard(name): DTYPES[kind] for name, kind in kinds.items()},
             keep_default_na=False,
             na_values=[""],
-            float_precision="round_trip",
         )
         return plain(_each_text(table.rename(columns=unguard)[list(kinds)], unguard))
     except (OSError, ValueError, KeyError) as error:
