@@ -71,7 +71,7 @@ def climb(
     for _ in range(steps):
         direction = np.matvec(inverse, slope) * free
         rest = (np.vecdot(direction, slope) < 1e-7) | (reach < 1e-7)
-        resting[active] = rest
+        resting[active], reach = rest, np.where(rest, 0, reach)
         if rest.all():
             break
         if rest.mean() > 0.5 and len(active) > 128:
@@ -82,7 +82,7 @@ def climb(
         length = reach * np.minimum(1, LONGEST_STEP / np.abs(direction).max(axis=-1))
         move = np.clip(x + length[:, None] * direction, -BOUND, BOUND) - x
         new_height, new_slope = evaluate(x + move)
-        better = new_height > height
+        better = (new_height > height) & (reach > 0)
         inverse = _bfgs(inverse, move, slope - new_slope, better)
         x, slope = np.where(better[:, None], x + move, x), np.where(better[:, None], new_slope, slope)
         height, reach = np.where(better, new_height, height), np.where(better, np.minimum(1, 4 * reach), reach / 4)
