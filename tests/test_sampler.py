@@ -13,7 +13,6 @@ from moodkit.engine.layout import Structure
 from moodkit.inference import atlas
 from moodkit.inference.checkpoint import Checkpoint
 from moodkit.inference.diagnostics import rhat_and_ess
-from moodkit.inference.optimise import Search, curvature, find_peaks
 from moodkit.inference.population import Population, Yielding
 from moodkit.inference.sampler import Sampler
 from moodkit.inference.target import Normal
@@ -28,6 +27,7 @@ class Bumps:
     peak: np.ndarray
     width: np.ndarray
     mass: np.ndarray
+    nudge = 1e-5
     structure = Structure(np.zeros(2, int), np.array([True, False]), np.empty((1, 0), int))
 
     @property
@@ -42,9 +42,8 @@ class Bumps:
         each = np.log(self.mass) - (0.5 * z**2 + np.log(self.width)).sum(axis=-1)
         return special.logsumexp(each, axis=-1), np.vecmat(special.softmax(each, axis=-1), -z / self.width)
 
-    def parts_and_gradient(self, x):
-        value, slope = self.value_and_gradient(x)
-        return np.stack([value, np.zeros_like(value)], axis=-1), slope
+    def parts(self, x):
+        return self.value_and_gradient(x)[0][..., None] * [1, 0]
 
 
 def two_modes():
@@ -72,8 +71,7 @@ def exact(target):
 
 def started(target, seed=0):
     sampler = Sampler(target, Population.of(PRIOR, np.ones(2), np.zeros(2, bool)), seed, 4)
-    peaks = find_peaks(target, Search(np.linspace([-2, 0], [2, 0], 5), target.structure.searched), PRIOR)
-    sampler.start(peaks, curvature(target.bind(np.arange(8)), peaks.x[:, 0]), PRIOR)
+    sampler.start(PRIOR)
     return sampler
 
 

@@ -25,8 +25,14 @@ def kernel(program: Program, job: str, dense: bool) -> Callable[..., Any]:
         parts, pull_back = jax.vjp(lambda x: program.log_likelihood(x, block, dense), x)
         return jnp.hstack([parts.T, pull_back(jnp.ones_like(parts))[0]])
 
-    jobs: dict[str, Callable[..., Any]] = {"score": score, "signals": program.signals, "play": program.play}
-    return compiled((jobs | {"moods": functools.partial(program.rated_moods, dense=dense)})[job])
+    jobs: dict[str, Callable[..., Any]] = {
+        "score": score,
+        "value": functools.partial(program.log_likelihood, dense=dense),
+        "moods": functools.partial(program.rated_moods, dense=dense),
+        "signals": program.signals,
+        "play": program.play,
+    }
+    return compiled(jobs[job])
 
 
 @dataclass
@@ -46,7 +52,7 @@ class Likelihood:
         for number, bucket in enumerate(self.buckets):
             self.bucket_of[bucket.sessions] = number
             self.lane_of[bucket.sessions] = np.arange(len(bucket.sessions))
-        self._stored = [jax.tree.map(self._cast, bucket.arrays) for bucket in self.buckets]
+        self._stored = [jax.tree.map(self._cast, bucket.harmless()) for bucket in self.buckets]
         numbers = {"units": {p.name: p.unit for p in self.layout.parameters}, "constants": self.layout.constants}
         with jax.enable_x64(self.dtype is np.float64):
             self._numbers = jax.device_put(jax.tree.map(self.dtype, numbers))
@@ -54,6 +60,10 @@ class Likelihood:
     def _cast(self, values: np.ndarray) -> np.ndarray:
         with np.errstate(over="ignore"):
             return values.astype(self.dtype, copy=False) if values.dtype.kind == "f" else values
+
+    @property
+    def nudge(self) -> float:
+        return 1e-5 if self.dtype is np.float64 else 1e-3
 
     def link_slope(self, moods: np.ndarray) -> np.ndarray:
         link = self.program.model.link
@@ -102,6 +112,13 @@ class Lanes:
             found[broken, :parts], found[broken, parts:] = -np.inf, 0
         found = found.reshape(*self.shape, -1)
         return found[..., :parts], found[..., parts:]
+
+    def parts(self, x: np.ndarray) -> np.ndarray:
+        """Without the gradient, at half the cost."""
+        found = np.empty((x.size // x.shape[-1], self.likelihood.program.n_questions + 1))
+        for places, output in self.run("value", x):
+            found[places] = np.asarray(output).T
+        return np.where(np.isfinite(found), found, -np.inf).reshape(*self.shape, -1)
 
     def rated_moods(self, x: np.ndarray) -> np.ndarray:
         """(..., question, rating): mean ratings before the link, padded with 0."""

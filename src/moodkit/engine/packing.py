@@ -27,6 +27,15 @@ class Bucket:
     def length(self) -> int:
         return len(self.arrays["trials"]["active row"])
 
+    def harmless(self) -> Arrays:
+        """The arrays with valid input in every padded cell: even a masked NaN would poison the gradient."""
+        trials, ratings = self.arrays["trials"], self.arrays["ratings"]
+        active = trials["active row"] > 0
+        filled = {name: np.where(active, values, values[0]) for name, values in trials.items()}
+        filled["asked question"] = trials["asked question"]
+        rating = np.where(ratings["rated"] > 0, ratings["rating"], 0.5)
+        return self.arrays | {"trials": filled, "ratings": ratings | {"rating": rating}}
+
 
 @dataclass
 class Rows:
@@ -114,7 +123,7 @@ def _ratings(rows: Rows, step: np.ndarray, lane: np.ndarray, full: tuple[int, in
     shape = (full[0], _rounded(slot.max(initial=0) + 1), full[2])
     at = (rows.question, slot, lane)
     return {
-        "rating": _scatter(shape, at, rows.rating, 0.5),
+        "rating": _scatter(shape, at, rows.rating, 0.0),
         "rated": _scatter(shape, at, 1.0, 0.0),
         "gap": _scatter(shape, at, series.diff().fillna(1), 1.0),
         "step": _scatter(shape, at, step).astype(np.int32),

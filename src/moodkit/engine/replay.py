@@ -42,12 +42,12 @@ class Program:
         p, moods, logits = self._at_ratings(x, block, dense)
         ratings, trials = block["ratings"], block["trials"]
         rated, mean = ratings["rated"] > 0, self.model.link(moods)
-        rating = jnp.where(rated, ratings["rating"], 0.5)
         first = (jnp.arange(mean.shape[1]) == 0)[:, None]
         left, fresh = self.response.lingering(p, None if dense else ratings["gap"], first)
         if self.response.persistence:
-            mean += left * jnp.pad((rating - mean)[:, :-1], ((0, 0), (1, 0), (0, 0)))
-        scores = self.response.log_probability(p, rating, mean, fresh)
+            mean += left * jnp.pad((ratings["rating"] - mean)[:, :-1], ((0, 0), (1, 0), (0, 0)))
+            mean = _apart(mean)
+        scores = self.response.log_probability(p, ratings["rating"], mean, fresh)
         totals = _total(jnp.where(rated, scores, 0))
         if logits is None:
             return jnp.pad(totals, ((0, 1), (0, 0)))
@@ -134,8 +134,7 @@ class Program:
 
         def advance(state: State, fields: Fields) -> tuple[State, Any]:
             active = fields["active row"] > 0
-            fields = {name: jnp.where(active, value, opening[name]) for name, value in fields.items()}
-            fields["drift"] = zero + self._drift(p, fields)
+            fields = fields | {"drift": zero + self._drift(p, fields)}
             choice = None
             if act:
                 fields = act(p, state, fields)
@@ -153,6 +152,15 @@ class Program:
         # Recomputing a step on the way back is quicker than storing its intermediates.
         _, ((moods, states), choices) = jax.lax.scan(jax.checkpoint(advance, prevent_cse=False), start, trials)
         return moods, choices, states
+
+
+@jax.custom_jvp
+def _apart(values: Array) -> Array:
+    """Have these computed by themselves: fused with a shift along time, what follows would be scalar code."""
+    return jax.lax.cond(values.ravel()[0] == -1e38, jnp.zeros_like, lambda values: values, values)
+
+
+_apart.defjvp(lambda values, slopes: (_apart(*values), slopes[0]))
 
 
 @jax.custom_jvp

@@ -104,6 +104,7 @@ class Chains:
             self.log_step + adapt * (chance.mean() - 0.65), np.log(0.1), np.log(2 / POPULATION_LEAPS)
         )
 
+    @np.errstate(all="ignore")
     def retune(self) -> None:
         """Shape the population's steps by the forces met since the last call."""
         forces, self._forces = np.concatenate(self._forces), []

@@ -57,7 +57,7 @@ def _fingerprint(sampler: Sampler) -> str:
     """The likelihood at one arbitrary point stands for the data and for the model's code."""
     target, population = sampler.target, sampler.population
     x = np.random.default_rng(0).normal(0, 0.3, (target.n_sessions, len(target.structure.part)))
-    scores = target.bind(np.arange(target.n_sessions)).parts_and_gradient(x)
+    scores = target.bind(np.arange(target.n_sessions)).value_and_gradient(x)
     priors = (*vars(population.centre_prior).values(), population.spread_scale, population.exponential)
     digest = hashlib.sha256(f"{version('moodkit')} {sampler.seed} {sampler.n_chains}".encode())
     for values in (*scores, *priors, population.spread_of):

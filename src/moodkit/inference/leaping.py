@@ -65,9 +65,7 @@ class Leaper:
         x[..., self.shared], x[..., self.own] = shared[:, 0], own.swapaxes(1, 2)
         x = x.reshape(*self.shape, -1)
         log_proposal = np.hstack([mixtures.log_own(shared, own, log_chance), np.repeat(log_shared, each, -1)[:, None]])
-        return Candidates(
-            self.people, x, self.lanes.parts_and_gradient(x)[0] - log_proposal.mT.reshape(*self.shape, -1)
-        )
+        return Candidates(self.people, x, self.lanes.parts(x) - log_proposal.mT.reshape(*self.shape, -1))
 
 
 def _members(structure: Structure) -> np.ndarray:

@@ -13,7 +13,7 @@ from moodkit.inference.atlas import with_prior_removed
 from moodkit.inference.checkpoint import Checkpoint
 from moodkit.inference.diagnostics import Convergence
 from moodkit.inference.empirical import population_peak, with_spreads
-from moodkit.inference.optimise import Peaks, covariance, curvature, find_peaks, join, polish
+from moodkit.inference.optimise import Peaks, covariance, curvatures, find_peaks, join, polish
 from moodkit.inference.sampler import Progress, Sampler
 from moodkit.inference.setup import person_prior, population_of, search_of
 from moodkit.inference.target import Normal, diagonal, portions
@@ -71,9 +71,7 @@ class Estimates:
 
 
 def _precision_at(likelihood: Likelihood, x: np.ndarray, prior: Normal) -> np.ndarray:
-    some = portions(np.arange(len(x)), 256)
-    parts = in_parallel(lambda people: curvature(likelihood.bind(people), x[people]), some)
-    return np.concatenate(parts) + diagonal(prior.precision)
+    return curvatures(likelihood, x) + diagonal(prior.precision)
 
 
 def _around(likelihood: Likelihood, peaks: Peaks, prior: Normal, rng: np.random.Generator) -> Estimates:
@@ -137,10 +135,7 @@ def sample(likelihood: Likelihood, settings: Settings) -> Estimates:
     checkpoint = Checkpoint(sampler, settings.checkpoints) if settings.checkpoints else None
     resumed = bool(checkpoint and checkpoint.resume())
     if not resumed:
-        settings.progress("Finding each person's peak", 0)
-        prior = person_prior(layout)
-        peaks = find_peaks(likelihood, search_of(layout), prior, 40)
-        sampler.start(peaks, _precision_at(likelihood, peaks.x[:, 0], prior) - diagonal(prior.precision), prior)
+        sampler.start(person_prior(layout))
     draws, found = sampler.run(settings.max_draws, checkpoint.save_if_due if checkpoint else lambda: None)
     if checkpoint and not found.converged:
         checkpoint.save()

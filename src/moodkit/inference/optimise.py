@@ -9,7 +9,6 @@ from moodkit.inference.target import Lanes, Normal, Target, copies, diagonal, on
 
 LONGEST_STEP = 2.0
 BOUND = 25.0
-NUDGE = 1e-5
 PEAKS_KEPT = 3
 
 
@@ -30,11 +29,17 @@ class Peaks:
     """Whether the climb to each person's highest peak came to rest."""
 
 
-def curvature(lanes: Lanes, x: np.ndarray, step: float = NUDGE) -> np.ndarray:
+def curvature(lanes: Lanes, x: np.ndarray, step: float) -> np.ndarray:
     """Minus the log-likelihood's Hessian, by differences of its gradient."""
     at_x = lanes.value_and_gradient(x)[1]
     rows = np.stack([at_x - lanes.value_and_gradient(x + step * unit)[1] for unit in np.eye(x.shape[-1])], axis=-1)
     return (rows + rows.mT) / (2 * step)
+
+
+def curvatures(target: Target, x: np.ndarray) -> np.ndarray:
+    """For one point of each person's."""
+    some = portions(np.arange(len(x)), 256)
+    return np.concatenate(in_parallel(lambda people: curvature(target.bind(people), x[people], target.nudge), some))
 
 
 def covariance(precision: np.ndarray, floor: float) -> np.ndarray:
@@ -52,7 +57,6 @@ def climb(
     prior: Normal,
     steps: int,
     free: np.ndarray | float = 1.0,
-    nudge: float = NUDGE,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """BFGS from the local curvature, one evaluation a step. Returns the points, their heights and which are at rest."""
     shape, people = people.shape, people.ravel()
@@ -64,7 +68,8 @@ def climb(
         return value + prior.log_kernel(at), (slope + prior.gradient(at)) * free
 
     height, slope = evaluate(x)
-    precision = (curvature(lanes, x, nudge) + diagonal(prior.precision)) * np.outer(free, free) + diagonal(1.0 - free)
+    precision = curvature(lanes, x, target.nudge) + diagonal(prior.precision)
+    precision = precision * np.outer(free, free) + diagonal(1.0 - free)
     inverse, reach = covariance(precision, 1e-4), np.ones(len(x))
     found, heights, active = x.copy(), height.copy(), np.arange(len(x))
     resting = np.zeros(len(x), bool)

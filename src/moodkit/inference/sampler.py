@@ -9,7 +9,7 @@ from moodkit.engine.runtime import in_parallel
 from moodkit.inference.atlas import Atlas
 from moodkit.inference.chains import Chains
 from moodkit.inference.diagnostics import Convergence, rhat_and_ess
-from moodkit.inference.optimise import Peaks
+from moodkit.inference.optimise import Search, curvatures, find_peaks
 from moodkit.inference.population import Population
 from moodkit.inference.scouting import Effort, scout
 from moodkit.inference.target import Normal, Target, portions
@@ -17,10 +17,11 @@ from moodkit.inference.target import Normal, Target, portions
 PILOT = (20, 20)
 TUNING = (15, 20, 25)
 FIRST_CHECK = 150
-PATIENCE = (100, 150, 200, 300, 750, 1700, 3800)
+PATIENCE = (100, 150, 200, 300, 500, 750)
 """The draws that must show a stall before each adaptation."""
 STALLED = 4
-THOROUGH, FAIR, BRISK = Effort(160, 64, 8), Effort(32, 32, 4), Effort(8, 16, 4)
+STUCK = 35
+THOROUGH, FAIR, BRISK = Effort(160, 64, 8, ridges=True), Effort(32, 32, 4), Effort(8, 16, 4)
 STORED_NUMBERS = 50_000_000
 SLOW = 0.06
 """Effective draws per iteration below which a person gets more effort."""
@@ -78,15 +79,17 @@ class Sampler:
         """Randomness depends on the occasion alone, so a resumed run repeats an uninterrupted one."""
         return np.random.default_rng([self.seed, self.adaptations, *occasion])
 
-    def start(self, peaks: Peaks, curvature: np.ndarray, prior: Normal) -> None:
-        """A short pilot from each person's own peak finds the population. The first survey sets the chains apart."""
-        best = peaks.x[:, 0]
+    def start(self, prior: Normal) -> None:
+        """A short pilot from one peak for each person finds the population. The first survey sets the chains apart."""
+        self.progress("Finding each person's peak", 0)
+        best = find_peaks(self.target, Search(prior.mean[None], self.target.structure.searched), prior, 30).x[:, 0]
+        curvature = curvatures(self.target, best)
         atlases = [Atlas.at_peak(x, matrix, prior) for x, matrix in zip(best, curvature, strict=True)]
         state = np.tile(self.population.matching(best), (self.n_chains, 1))
         x = best[:, None] + 1e-3 * self._rng(0).standard_normal((len(best), self.n_chains, best.shape[1]))
         self.chains = Chains(self.target, self.population, state, x, atlases)
         states = self._tune(PILOT, "Finding the population")
-        self.brief = Brief(states, np.arange(len(best)), np.hstack([peaks.x, self.chains.gather("x")[:, :4]]))
+        self.brief = Brief(states, np.arange(len(best)), self.chains.gather("x")[:, :4])
 
     def run(self, max_draws: int, at_rest: Callable[[], None] = lambda: None) -> tuple[Draws, Convergence]:
         """Draw until converged, or until each chain has `max_draws`. `at_rest` is called between pieces of work."""
@@ -124,6 +127,9 @@ class Sampler:
         """Learn from the draws so far, which become warm-up, when that should cost less than carrying on."""
         patience = PATIENCE[min(self.adaptations, len(PATIENCE) - 1)]
         if found.person_ess is None or found.shortfall < max(2, STALLED * patience / draws.iterations):
+            return
+        # When everyone moves, however slowly, it is the group that is slow, and only more draws help.
+        if self.adaptations > 1 and np.quantile(found.person_ess.min(axis=1), 0.01, method="lower") > STUCK:
             return
         if draws.iterations < patience or max(2 * draws.iterations, self.discarded) > max_draws:
             return

@@ -14,7 +14,6 @@ BROADER = 2.0
 HOPELESS = 16.0
 """A scout this far below the best, in log density, is in a mode too slight to matter."""
 CROWDING = 3.0
-SINGLE_PRECISION_NUDGE = 1e-3
 
 
 @dataclass(frozen=True)
@@ -22,6 +21,8 @@ class Effort:
     climbs: int
     scouts: int
     charts: int
+    ridges: bool = False
+    """Give bent posteriors the costly moves at once, without waiting for them to stall."""
 
 
 def scout(
@@ -54,6 +55,7 @@ def scout(
             for k, kept in enumerate(hopeful)
         ]
         for places, atlas in zip(seen, atlases, strict=True):
+            atlas.ridged &= effort.ridges
             places.append(atlas.samples)
         stand_in = choose(rng, np.repeat(np.where(hopeful, 0, -np.inf)[:, None], effort.scouts, axis=1))
         walkers.place(
@@ -77,9 +79,9 @@ def _varied_peaks(
     noise = rng.standard_normal((*lanes.shape, len(prior.mean)))
     x = prior.mean + noise / np.sqrt(np.where(structure.searched, broad.precision, prior.precision))
     x[..., structure.weights] = 0
-    x = climb(target, lanes, x, broad, 8 + x.shape[-1] // 2, 1.0 - structure.searched, SINGLE_PRECISION_NUDGE)[0]
+    x = climb(target, lanes, x, broad, 8 + x.shape[-1] // 2, 1.0 - structure.searched)[0]
     x[:, 0] = known[:, 0]
-    x, height, _ = climb(target, lanes, x, broad, 10 + 2 * x.shape[-1], 1.0, SINGLE_PRECISION_NUDGE)
+    x, height, _ = climb(target, lanes, x, broad, 10 + 2 * x.shape[-1], 1.0)
     height += _forgiving(prior, x, target.n_sessions) - broad.log_kernel(x)
     # Each scout goes to the highest peak, counting the scouts that are already near a peak against it.
     appeal, picked = np.where(_hopeful(height, 1), height / CROWDING, -np.inf), []

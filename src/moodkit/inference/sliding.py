@@ -116,7 +116,7 @@ class Slider:
         )
 
     def _height(self, x: np.ndarray, lower: np.ndarray, prior: Normal) -> np.ndarray:
-        height = self.lanes.parts_and_gradient(x)[0] - 0.5 * (prior.precision * (x - prior.mean) ** 2) @ self.members
+        height = self.lanes.parts(x) - 0.5 * (prior.precision * (x - prior.mean) ** 2) @ self.members
         height[..., :-1] -= np.log(lower.diagonal(axis1=-2, axis2=-1)).sum(axis=-1)
         return height
 

@@ -10,6 +10,8 @@ from moodkit.engine.layout import Structure
 
 
 class Lanes(Protocol):
+    def parts(self, x: np.ndarray) -> np.ndarray: ...
+
     def parts_and_gradient(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]: ...
 
     def value_and_gradient(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]: ...
@@ -22,6 +24,11 @@ class Target(Protocol):
 
     n_sessions: int
     structure: Structure
+
+    @property
+    def nudge(self) -> float:
+        """A step for finite differences that suits the likelihood's precision."""
+        ...
 
     def bind(self, sessions: np.ndarray) -> Lanes: ...
 
