@@ -54,7 +54,7 @@ def command(*arguments, cache=None):
     """Run moodkit as a user would. Returns its cost, exit status and peak memory in GiB."""
     environment = os.environ | ({"JAX_COMPILATION_CACHE_DIR": str(cache)} if cache else {})
     with timed() as cost:
-        words = [sys.executable, "-m", "moodkit", *map(str, arguments), "--quiet"]
+        words = [sys.executable, "-m", "moodkit", *map(str, arguments)]
         _, status, usage = os.wait4(subprocess.Popen(words, env=environment, stdout=subprocess.DEVNULL).pid, 0)
     return cost, os.waitstatus_to_exitcode(status), usage.ru_maxrss / 2**20
 

@@ -1,6 +1,7 @@
 """The Stan programs in `stan/`, fed with the same data, units and priors as moodkit."""
 
 import functools
+import re
 import shutil
 import tempfile
 from pathlib import Path
@@ -88,6 +89,7 @@ def seconds_per_gradient(name, data, start, gradients=127):
             max_treedepth=int(np.log2(gradients + 1)),
             show_progress=False,
         )
-        elapsed.append((run.time[0]["sampling"], run.method_variables()["n_leapfrog__"].sum()))
+        seconds = re.search(r"([\d.]+) seconds \(Sampling\)", Path(run.csv_files[0]).read_text())[1]
+        elapsed.append((float(seconds), run.method_variables()["n_leapfrog__"].sum()))
     (short, few), (long, many) = elapsed
     return (long - short) / (many - few)

@@ -50,5 +50,9 @@ def prepare() -> None:
 def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     prepare()
     # Blocks already have a core each. Splitting one further, or handing it to a vector library, only adds overhead.
-    options = {"xla_cpu_experimental_ynn_fusion_type": "", "xla_disable_hlo_passes": "cpu-parallel-task-assigner"}
+    options: dict[str, Any] = {
+        "xla_cpu_experimental_ynn_fusion_type": "",
+        "xla_disable_hlo_passes": "cpu-parallel-task-assigner",
+        "xla_cpu_prefer_vector_width": 512,
+    }
     return jax.jit(function, compiler_options=options if on_cpu() else None)

@@ -34,6 +34,8 @@ class Atlas:
     """Some of the points that were charted, from all modes."""
     ridged: bool = False
     """The posterior bends too much for charts alone."""
+    winding: bool = False
+    """It takes long paths of short steps to cross."""
 
     @classmethod
     def at_peak(cls, x: np.ndarray, curvature: np.ndarray, prior: Normal) -> "Atlas":
@@ -49,8 +51,9 @@ class Atlas:
 
 
 @functools.cache
-def _inverse_cholesky() -> Callable[[np.ndarray], jax.Array]:
-    def invert(matrix: jax.Array) -> jax.Array:
+def _inverse_cholesky() -> Callable[[np.ndarray, np.ndarray], jax.Array]:
+    def invert(curvature: jax.Array, precision: jax.Array) -> jax.Array:
+        matrix = curvature + precision[..., None] * jnp.eye(curvature.shape[-1])
         lower = jax.lax.linalg.cholesky(matrix, symmetrize_input=False)
         identity = jnp.broadcast_to(jnp.eye(matrix.shape[-1]), matrix.shape)
         return jax.lax.linalg.triangular_solve(lower, identity, left_side=True, lower=True)
@@ -60,9 +63,8 @@ def _inverse_cholesky() -> Callable[[np.ndarray], jax.Array]:
 
 def gaussian(curvature: np.ndarray, pull: np.ndarray, prior: Normal) -> tuple[np.ndarray, np.ndarray]:
     """Charts times a prior, as (centre, root). The root is lower triangular, and the covariance is root' root."""
-    precision = curvature + diagonal(prior.precision)
     with jax.enable_x64(True):
-        root = np.asarray(_inverse_cholesky()(precision))
+        root = np.asarray(_inverse_cholesky()(curvature, prior.precision))
     return np.vecmat(np.matvec(root, pull + prior.precision * prior.mean), root), root
 
 

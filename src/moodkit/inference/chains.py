@@ -13,8 +13,9 @@ from moodkit.inference.walkers import Carried, Walkers, acceptance, jitter
 
 PEOPLE_A_TASK = 128
 LEAPERS_A_TASK = 32
-PERSON_LEAPS = 4
+WINDING_A_TASK = 32
 POPULATION_LEAPS = 3
+CAREFUL_SHARE = 0.1
 
 
 class Chains:
@@ -26,9 +27,8 @@ class Chains:
         self.population, self.state, self.atlases = population, state, list(atlases)
         # Ridged people cost far more than the others, so they are dealt out evenly.
         order = np.argsort([-len(atlas) - 100 * atlas.ridged for atlas in atlases], kind="stable")
-        sizes = [len(task) for task in portions(order, PEOPLE_A_TASK)]
-        turn = np.argsort(np.concatenate([np.arange(size) / size for size in sizes]), kind="stable")
-        tasks = np.split(order[np.argsort(turn)], np.cumsum(sizes)[:-1])
+        winding = np.array([atlases[k].winding for k in order])
+        tasks = [*_dealt(order[~winding], PEOPLE_A_TASK), *_dealt(order[winding], WINDING_A_TASK)]
         self.groups = [Walkers(target, people, x[people], [atlases[k] for k in people]) for people in tasks]
         hard = np.flatnonzero([atlas.ridged for atlas in atlases])
         self.leapers = in_parallel(
@@ -53,15 +53,14 @@ class Chains:
         if self.leapers:
             self._leap(rng, x)
         self.state = self.population.redraw(rng, self.state, x)
-        prior = self.population.people_prior(self.state)
+        prior, careful = self.population.people_prior(self.state), rng.random() < CAREFUL_SHARE
 
         @np.errstate(all="ignore")
         def move_people(task: tuple[Walkers, np.random.Generator]) -> tuple[Carried, tuple]:
             group, stream = task
             if not np.array_equal(group.x, x[group.people]):
                 group.place(x[group.people])
-            group.sweep(stream, prior, PERSON_LEAPS, jump=True, adapt=adapt)
-            carried = Carried(group, prior)
+            carried = Carried(group, prior, group.sweep(stream, prior, jump=True, adapt=adapt, careful=careful))
             return carried, carried.terms(prior)
 
         moved = in_parallel(move_people, zip(self.groups, rng.spawn(len(self.groups)), strict=True))
@@ -113,6 +112,14 @@ class Chains:
         doubt = len(scale) / (len(scale) + len(forces) / 2)
         lower = np.linalg.cholesky((1 - doubt) * correlation + doubt * np.eye(len(scale)))
         self.root = np.linalg.inv(lower) / scale
+
+
+def _dealt(people: np.ndarray, most: int) -> list[np.ndarray]:
+    if not len(people):
+        return []
+    sizes = [len(task) for task in portions(people, most)]
+    turn = np.argsort(np.concatenate([np.arange(size) / size for size in sizes]), kind="stable")
+    return np.split(people[np.argsort(turn)], np.cumsum(sizes)[:-1])
 
 
 def _carry(carried: list[Carried], prior: Normal) -> list[tuple]:

@@ -89,7 +89,7 @@ def _restore(sampler: Sampler, arrays: dict[str, Any]) -> None:
     pieces = [np.split(values, arrays[f"ends {name}"][:-1]) for name, values in under("atlas").items()]
     atlases = [Atlas(*parts) for parts in zip(*pieces, strict=True)]
     for atlas in atlases:
-        atlas.ridged = bool(atlas.ridged)
+        atlas.ridged, atlas.winding = bool(atlas.ridged), bool(atlas.winding)
     chains = sampler.chains = Chains(sampler.target, sampler.population, arrays["state"], arrays["x"], atlases)
     chains.root, chains.log_step = arrays["root"], arrays["log_step"]
     for group, steps in zip(chains.groups, under("steps").values(), strict=True):

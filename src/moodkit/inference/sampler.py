@@ -7,11 +7,11 @@ import numpy as np
 
 from moodkit.engine.runtime import in_parallel
 from moodkit.inference.atlas import Atlas
-from moodkit.inference.chains import Chains
+from moodkit.inference.chains import WINDING_A_TASK, Chains
 from moodkit.inference.diagnostics import Convergence, rhat_and_ess
 from moodkit.inference.optimise import Search, curvatures, find_peaks
 from moodkit.inference.population import Population
-from moodkit.inference.scouting import Effort, scout
+from moodkit.inference.scouting import BRISK, FAIR, THOROUGH, rechart, scout
 from moodkit.inference.target import Normal, Target, portions
 
 PILOT = (20, 20)
@@ -19,9 +19,13 @@ TUNING = (15, 20, 25)
 FIRST_CHECK = 150
 PATIENCE = (100, 150, 200, 300, 500, 750)
 """The draws that must show a stall before each adaptation."""
-STALLED = 4
+LARGE = 256
+STALLED, STALLED_IF_LARGE = 4, 24
+"""A stall is a forecast of this many times the patience. A large study pays far more for adapting."""
 STUCK = 35
-THOROUGH, FAIR, BRISK = Effort(160, 64, 8, ridges=True), Effort(32, 32, 4), Effort(8, 16, 4)
+"""Effective draws in all, below which a person is not moving."""
+LITTLE_TRAVEL = 0.7
+"""The mean squared move over the variance, which is 2 for independent draws."""
 STORED_NUMBERS = 50_000_000
 SLOW = 0.06
 """Effective draws per iteration below which a person gets more effort."""
@@ -88,7 +92,7 @@ class Sampler:
         state = np.tile(self.population.matching(best), (self.n_chains, 1))
         x = best[:, None] + 1e-3 * self._rng(0).standard_normal((len(best), self.n_chains, best.shape[1]))
         self.chains = Chains(self.target, self.population, state, x, atlases)
-        states = self._tune(PILOT, "Finding the population")
+        states = self._tune(PILOT, "Finding the population")[0]
         self.brief = Brief(states, np.arange(len(best)), self.chains.gather("x")[:, :4])
 
     def run(self, max_draws: int, at_rest: Callable[[], None] = lambda: None) -> tuple[Draws, Convergence]:
@@ -119,14 +123,17 @@ class Sampler:
             self.brief = None
         if not self.draws:
             at_rest()
-            self._tune(TUNING if self.adaptations < 2 else TUNING[:1], "Tuning")
+            states, x = self._tune(TUNING if self.adaptations < 2 else TUNING[:1], "Tuning")
+            if len(x) > LARGE and not self.adaptations:
+                self._rechart(states, x)
             self.draws = Draws(int(np.clip(STORED_NUMBERS // self.chains.gather("x").size, 600, 4000)))
         return self.draws
 
     def _adapt_if_stalled(self, draws: Draws, found: Convergence, max_draws: int) -> None:
         """Learn from the draws so far, which become warm-up, when that should cost less than carrying on."""
         patience = PATIENCE[min(self.adaptations, len(PATIENCE) - 1)]
-        if found.person_ess is None or found.shortfall < max(2, STALLED * patience / draws.iterations):
+        stall = patience * (STALLED_IF_LARGE if self.target.n_sessions > LARGE else STALLED)
+        if found.person_ess is None or found.shortfall < max(2, stall / draws.iterations):
             return
         # When everyone moves, however slowly, it is the group that is slow, and only more draws help.
         if self.adaptations > 1 and np.quantile(found.person_ess.min(axis=1), 0.01, method="lower") > STUCK:
@@ -145,18 +152,39 @@ class Sampler:
         known = history[:, rng.integers(history.shape[1], size=16)].astype(float)
         self.brief = Brief(np.concatenate(draws.states[len(draws.states) // 2 :]), slow, known)
 
-    def _tune(self, windows: tuple[int, ...], activity: str) -> np.ndarray:
-        done, states = 0, []
+    def _tune(self, windows: tuple[int, ...], activity: str) -> tuple[np.ndarray, np.ndarray]:
+        """Returns the later states, and the later draws as (person, iteration, chain, parameter)."""
+        done, states, x = 0, [], []
         for number, length in enumerate(windows):
             for step in range(length):
                 self.chains.advance(self._rng(1, self.discarded), adapt=2 / (4 + step + done / 4) ** 0.8)
                 self.discarded += 1
                 states.append(self.chains.state)
+                x.append(self.chains.gather("x"))
                 self.progress(activity, (done + step) / sum(windows))
             done += length
             if number < len(windows) - 1:
                 self.chains.retune()
-        return np.concatenate(states[len(states) // 2 :])
+        return np.concatenate(states[len(states) // 2 :]), np.stack(x[len(x) // 6 :], axis=1)
+
+    def _rechart(self, states: np.ndarray, x: np.ndarray) -> None:
+        """If a brisk survey left many people slow, chart everyone again and give the slowest longer paths."""
+        before, prior = self.chains, self.population.people_prior(states.mean(axis=0))
+        travel = ((np.diff(x, axis=1) ** 2).mean(axis=(1, 2)) / (x.var(axis=(1, 2)) + 1e-30)).min(axis=1)
+        count = min((travel < LITTLE_TRAVEL).sum(), len(x) // 4) // WINDING_A_TASK * WINDING_A_TASK
+        if not count:
+            return
+
+        def redraw(people: np.ndarray) -> list[Atlas]:
+            atlases = [before.atlases[k] for k in people]
+            return rechart(self._rng(6, people[0]), self.target, people, atlases, x[people], prior)
+
+        atlases = [atlas for some in in_parallel(redraw, portions(np.arange(len(x)), 32)) for atlas in some]
+        for person in np.argsort(travel)[:count]:
+            atlases[person].winding = True
+        self.chains = Chains(self.target, self.population, before.state, before.gather("x"), atlases)
+        self.chains.root, self.chains.log_step = before.root, before.log_step
+        self._tune(TUNING[:1], "Tuning")
 
     def _survey(self, brief: Brief) -> None:
         """Chart people under the population as it is known so far, and restart the chains apart."""
@@ -165,7 +193,7 @@ class Sampler:
         wide = Normal(priors.mean.mean(axis=0), 1 / variance)
         atlases, x = self.chains.atlases, self.chains.gather("x")
         # In a small study every person's modes matter to the population, and effort is cheap.
-        effort = THOROUGH if len(people) <= 24 else FAIR if len(x) <= 256 or self.adaptations else BRISK
+        effort = THOROUGH if len(people) <= 24 else FAIR if len(x) <= LARGE or self.adaptations else BRISK
         restart, finished = self.adaptations < 2, []
 
         def explore(some: np.ndarray) -> None:

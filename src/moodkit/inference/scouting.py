@@ -14,6 +14,7 @@ BROADER = 2.0
 HOPELESS = 16.0
 """A scout this far below the best, in log density, is in a mode too slight to matter."""
 CROWDING = 3.0
+SCOUTED_ROUNDS = 16
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,9 @@ class Effort:
     charts: int
     ridges: bool = False
     """Give bent posteriors the costly moves at once, without waiting for them to stall."""
+
+
+THOROUGH, FAIR, BRISK = Effort(160, 64, 8, ridges=True), Effort(32, 32, 4), Effort(8, 16, 4)
 
 
 def scout(
@@ -46,7 +50,7 @@ def scout(
     for sweeps, belief in ((4, broad), (4, broad), (4, prior), (8, prior)):
         trail = []
         for _ in range(sweeps):
-            walkers.sweep(rng, belief, 4, jump=False, adapt=1.0)
+            walkers.sweep(rng, belief, jump=False, adapt=1.0)
             trail.append((walkers.x, walkers.slope, walkers.value))
         x, slope, value = (np.stack(part, axis=2)[:, :, sweeps // 4 :] for part in zip(*trail, strict=True))
         hopeful = _hopeful((value + _forgiving(prior, x, target.n_sessions)).mean(axis=2), 0.75)
@@ -63,6 +67,24 @@ def scout(
         )
         walkers.use(atlases)
     return [replace(a, samples=np.concatenate(places[1:])) for a, places in zip(atlases, seen, strict=True)], walkers.x
+
+
+def rechart(
+    rng: np.random.Generator,
+    target: Target,
+    people: np.ndarray,
+    atlases: Sequence[Atlas],
+    draws: np.ndarray,
+    prior: Normal,
+) -> list[Atlas]:
+    """Chart (person, iteration, chain, parameter), with the scouts' last places so that small modes stay covered."""
+    scouted = np.array([np.resize(atlas.samples[::-1], (SCOUTED_ROUNDS, *draws.shape[2:])) for atlas in atlases])
+    x, lanes = np.hstack([scouted, draws]), target.bind(copies(people, draws.shape[2]))
+    slopes = np.hstack([lanes.value_and_gradient(some)[1] for some in x.swapaxes(0, 1)])
+    return [
+        replace(draw_atlas(rng, np.concatenate(own), slope, prior, BRISK.charts), ridged=False)
+        for own, slope in zip(x, slopes, strict=True)
+    ]
 
 
 def _varied_peaks(

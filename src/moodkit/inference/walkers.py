@@ -4,16 +4,24 @@ A walker is a point x with the label k of one of its person's charts. Its target
 whose sum over labels is the posterior. The chart supplies the local shape for each move.
 """
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
 
+import jax
+import jax.numpy as jnp
 import numpy as np
 
+from moodkit.engine.runtime import compiled
 from moodkit.inference.atlas import Atlas, gaussian, softmax
 from moodkit.inference.sliding import Slider
 from moodkit.inference.target import Lanes, Normal, Target, copies
 
 TARGET_ACCEPTANCE = 0.7
-LONGEST_PATH = 2.2
+USUAL_PATH, WINDING_PATH = (4, 2.2), (16, 4.5)
+"""Steps, and their greatest length in all."""
+CAREFUL_LEAPS = 28
+Frames = tuple[np.ndarray, np.ndarray]
+"""Centres and roots, as from `gaussian`."""
 
 
 def choose(rng: np.random.Generator, log_weights: np.ndarray) -> np.ndarray:
@@ -57,7 +65,8 @@ class Walkers:
         self.gate_offset = np.full(self.exists.shape, -np.inf)
         self.gate_slope[self.exists] = np.concatenate([atlas.gate_slope for atlas in atlases])
         self.gate_offset[self.exists] = np.concatenate([atlas.gate_offset for atlas in atlases])
-        self.log_step = np.full(len(self.owner), np.log(0.4))
+        self.leaps, self.longest = WINDING_PATH if all(atlas.winding for atlas in atlases) else USUAL_PATH
+        self.log_step = np.full(len(self.owner), np.log(min(0.4, self.longest / self.leaps)))
         self.label = self._gate_logits(self.x).argmax(axis=-1)
         # Ridged people change modes by leaping, which is more work but far surer.
         self.alternatives = np.flatnonzero(((counts > 1) & [not atlas.ridged for atlas in atlases])[self.owner])
@@ -80,8 +89,13 @@ class Walkers:
         return of_charts[self.first_chart + self.label, np.arange(of_charts.shape[1])]
 
     @np.errstate(all="ignore")
-    def sweep(self, rng: np.random.Generator, prior: Normal, leaps: int, *, jump: bool, adapt: float) -> None:
-        """Move every walker once. `adapt` is the rate of tuning."""
+    def sweep(
+        self, rng: np.random.Generator, prior: Normal, *, jump: bool, adapt: float, careful: bool = False
+    ) -> Frames:
+        """Move every walker once, and return the frames of their charts. `adapt` is the rate of tuning.
+
+        A `careful` sweep takes many short steps. It frees walkers that have strayed into a narrow tail.
+        """
         if self.slider:
             self.place(self.slider.slide(rng, self.x, prior))
         centre, root = gaussian(self.curvature[:, None], self.pull[:, None], prior)
@@ -89,13 +103,16 @@ class Walkers:
         if jump and len(self.alternatives):
             self._jump(rng, prior, centre, root)
         chart = self.first_chart + self.label
-        step = np.exp(self.log_step[chart]) * jitter(rng, chart.shape)
-        accepted = self._glide(rng, prior, self._own(root), step[..., None], leaps)
-        if adapt:
+        share = 0.08 * 5 ** rng.random(chart.shape) if careful else jitter(rng, chart.shape)
+        step = np.exp(self.log_step[chart]) * share
+        centre, root = self._own(centre), self._own(root)
+        accepted = self._glide(rng, prior, root, step[..., None], CAREFUL_LEAPS if careful else self.leaps)
+        if adapt and not careful:
             surplus = np.bincount(chart.ravel(), (accepted - TARGET_ACCEPTANCE).ravel(), len(self.log_step))
             visits = np.bincount(chart.ravel(), minlength=len(self.log_step))
             self.log_step += adapt * surplus / np.maximum(visits, 2)
-            self.log_step = self.log_step.clip(np.log(0.1), np.log(min(LONGEST_PATH / leaps, 1)))
+            self.log_step = self.log_step.clip(np.log(0.1), np.log(self.longest / self.leaps))
+        return centre, root
 
     def _glide(
         self, rng: np.random.Generator, prior: Normal, root: np.ndarray, step: np.ndarray, leaps: int
@@ -151,16 +168,30 @@ class Walkers:
         self.adopt(moved, x[at], value[at], slope[at])
 
 
+@functools.cache
+def _through_root() -> Callable[..., jax.Array]:
+    """The derivative of a Cholesky factor along a diagonal entry, together with that of its determinant."""
+
+    def derivative(root: jax.Array, place: jax.Array, force: jax.Array) -> jax.Array:
+        earlier, total = jnp.zeros_like(place), jnp.zeros_like(place)
+        for j in range(root.shape[-1]):
+            row, along, pushed = root[..., j, :], place[..., j, None], force[..., j, None] * root[..., j, :]
+            earlier, total = earlier + pushed, total + row * (along * (earlier + pushed / 2) + row / 2)
+        return total
+
+    return compiled(derivative)
+
+
 class Carried:
     """Walkers held at their places within their charts while the population moves.
 
     If the charts were exact, the population would then move as if the people had been integrated out.
     """
 
-    def __init__(self, walkers: Walkers, prior: Normal) -> None:
+    def __init__(self, walkers: Walkers, prior: Normal, frames: Frames) -> None:
         chart = walkers.first_chart + walkers.label
         self.walkers, self.curvature, self.pull = walkers, walkers.curvature[chart], walkers.pull[chart]
-        self.centre, self.root = gaussian(self.curvature, self.pull, prior)
+        self.centre, self.root = frames
         self.place = walkers.standardised(prior, self.centre, self.root)
         self.x, self.value, self.slope = walkers.x, walkers.value, walkers.slope
 
@@ -177,10 +208,8 @@ class Carried:
         height = self.value + gate + prior.log_density(x) + _log_volume(root)
         force = np.matvec(root, self.slope + gate_slope + prior.gradient(x))
         drift = np.vecmat(force, root)
-        # The derivative of a Cholesky factor along a diagonal entry, together with that of its determinant.
-        size = x.shape[-1]
-        coupling = (self.place[..., None] * force[..., None, :]) * (np.tri(size) - np.eye(size) / 2) + np.eye(size) / 2
-        through_root = np.einsum("...jd,...jd->...d", coupling @ root, root)
+        with jax.enable_x64(True):
+            through_root = np.asarray(_through_root()(root, self.place, force))
         by_mean = prior.precision * (x - prior.mean + drift)
         by_precision = 0.5 / prior.precision - 0.5 * (x - prior.mean) ** 2 + drift * (prior.mean - self.centre)
         return height.sum(axis=0), by_mean.sum(axis=0), (by_precision - through_root).sum(axis=0)

@@ -1,0 +1,17 @@
+"""`python -m benchmarks [JOB...]` runs the named jobs, or all of them. See docs/speed.md."""
+
+import logging
+import sys
+
+from benchmarks.cohort import cohort, repeated
+from benchmarks.commands import commands, scaling
+from benchmarks.optimising import optimiser
+from benchmarks.sampling import doors, lottery
+
+JOBS = {job.__name__: job for job in (lottery, doors, optimiser, cohort, repeated, commands, scaling)}
+
+if unknown := set(sys.argv[1:]) - set(JOBS):
+    sys.exit(f"There is no job {', '.join(unknown)}. Choose from {', '.join(JOBS)}.")
+logging.getLogger("cmdstanpy").disabled = True
+for name in sys.argv[1:] or JOBS:
+    JOBS[name]()

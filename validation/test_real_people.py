@@ -1,0 +1,63 @@
+"""Public data sets, and what their authors found in them. docs/validation.md credits each."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import moodkit as mk
+from benchmarks.common import data_file, problem_of, real
+
+PUBLISHED = "rl-affect:published=true"
+VECTOR = {"alpha_gain": 0.3, "alpha_loss": 0.1, "beta": 2, "baseline": 0.2, "w_time": -0.5}
+VECTOR |= {"w_value": 0.15, "w_rpe": 0.1, "gamma": 0.5, "precision": 10}
+# Posterior mean and SD on which two other samplers agreed, for happy, confident and engaged.
+CENTRES = {
+    "baseline": [(0.30, 0.22), (-0.93, 0.24), (0.64, 0.25)],
+    "w_rpe": [(0.09, 0.02), (0.12, 0.02), (0.08, 0.02)],
+    "precision": [(3.28, 0.25), (2.95, 0.24), (2.96, 0.26)],
+}
+
+
+def converged_fit(name, model, note):
+    fit = mk.fit(real(name), model, progress=False)
+    flagged = fit.parameters.groupby("participant")["rhat"].max() > 1.05
+    note(f"{fit.run['sampler']}, {flagged.sum()} of {len(flagged)} people flagged")
+    assert fit.converged
+    assert fit.group["rhat"].max() <= 1.01
+    assert fit.group["ess"].min() >= 400
+    assert flagged.mean() <= 0.01
+    return fit
+
+
+def test_selection_gives_the_known_centres(note):
+    posterior = converged_fit("selection", PUBLISHED, note).posterior["posterior"]
+    for name, known in CENTRES.items():
+        draws = posterior[f"{name}_typical"].sel(question=["happy", "confident", "engaged"]).to_numpy()
+        draws = np.log(draws) if name == "precision" else draws
+        (mean, sd), found = np.transpose(known), (draws.mean(axis=(0, 1)), draws.std(axis=(0, 1)))
+        note(f"{name} {found[0].round(2)} ({found[1].round(2)})")
+        assert (np.abs(found[0] - mean) < 0.005 + 0.2 * sd).all()
+        assert (np.abs(found[1] - sd) < 0.005 + 0.15 * sd).all()
+
+
+def test_selection_gives_the_known_log_likelihood():
+    problem = problem_of(real("selection"), PUBLISHED)
+    declared = [slot.parameter for slot in problem.layout.slots]
+    x = np.array([p.range.unconstrain(np.array(VECTOR[p.name] / p.unit)) for p in declared])
+    values = problem.likelihood.bind(np.arange(20)).value_and_gradient(np.tile(x, (20, 1)))[0]
+    assert (values[0], values.sum()) == pytest.approx((-293.4821, -15566.3491), abs=1e-4)
+
+
+@pytest.mark.parametrize(("name", "model"), [("doors", "leaky"), ("lottery", "rutledge")])
+def test_default_fit_converges(name, model, note):
+    converged_fit(name, model, note)
+
+
+def test_least_squares_match_or_beat_the_authors(note):
+    found = mk.fit(real("lottery-retest"), "rutledge:published=true", method="ml", progress=False).quality
+    stored = pd.read_csv(data_file("lottery-retest", "authors_fits.csv"), dtype={"participant": str, "session": str})
+    both = found.merge(stored, on=["participant", "session"], suffixes=("", "_stored"), validate="1:1")
+    gain = both["r2"] - both["r2_stored"]
+    note(f"r2 gain from {gain.min():.1e} to {gain.max():.3f}; {(gain > 0.001).sum()} rows better by over 0.001")
+    assert len(both) == 60
+    assert (gain >= -0.001).all()

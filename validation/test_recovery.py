@@ -1,0 +1,33 @@
+"""Simulated people, with rating noise: do the 95% intervals hold their true parameters?"""
+
+import pandas as pd
+import pytest
+
+import moodkit as mk
+
+
+def recovered(simulation, model, note):
+    fit = mk.fit(simulation.study, model, progress=False)
+    both = fit.parameters.merge(simulation.truth, on=["participant", "session", "question", "parameter"])
+    both["covered"] = both["value"].between(both["lower"], both["upper"])
+    table = both.groupby(["parameter", "question"], sort=False).apply(
+        lambda rows: pd.Series({"r": rows["estimate"].corr(rows["value"]), "coverage": rows["covered"].mean()})
+    )
+    note(f"coverage {both['covered'].mean():.1%}, {fit.run['sampler']}\n{table.unstack().round(2).to_string()}")
+    assert fit.converged
+    assert 0.92 <= both["covered"].mean() <= 0.98
+    return table
+
+
+@pytest.mark.parametrize("model", ["rl-affect:published=true,memory=lags", "rl-affect:published=true"])
+def test_learning_and_affect(model, note):
+    recovered(mk.simulate("selection:test=0", model, 100, seed=1), model, note)
+
+
+def test_lingering_noise_and_ratings_on_the_ends(note):
+    people = {"baseline": (0.65, 0.25), "noise": (0.15, 0.3), "persistence": (0.75, 0.6)}
+    simulation = mk.simulate("lottery", "rutledge", 600, seed=1, parameters=people)
+    on_ends = simulation.trials["rating"].dropna().isin([0, 1]).mean()
+    note(f"{on_ends:.0%} of ratings are on an end")
+    assert on_ends > 0.15
+    assert recovered(simulation, "rutledge", note)["coverage"].between(0.92, 0.98).all()
