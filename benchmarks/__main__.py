@@ -7,8 +7,10 @@ from benchmarks.cohort import cohort, repeated
 from benchmarks.commands import commands, scaling
 from benchmarks.optimising import optimiser
 from benchmarks.sampling import doors, lottery
+from benchmarks.seeds import seeds_default, seeds_published
 
-JOBS = {job.__name__: job for job in (lottery, doors, optimiser, cohort, repeated, commands, scaling)}
+ALL = (lottery, doors, optimiser, commands, scaling, seeds_published, seeds_default, cohort, repeated)
+JOBS = {job.__name__: job for job in ALL}
 
 if unknown := set(sys.argv[1:]) - set(JOBS):
     sys.exit(f"There is no job {', '.join(unknown)}. Choose from {', '.join(JOBS)}.")

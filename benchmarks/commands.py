@@ -19,7 +19,7 @@ def commands():
 
 
 def scaling():
-    for n in (200, 2000):
+    for n in (100, 1000):
         with tempfile.TemporaryDirectory() as folder:
             data, out = Path(folder, "data", "trials.csv"), Path(folder, "out")
             jobs = {"simulate": ("simulate", "--task", "lottery", "--n", n, "--out", data.parent)}

@@ -19,7 +19,7 @@ STAN_PEOPLE = 70
 def lottery():
     problem = problem_of(real("lottery"), "rutledge")
     ours = _moodkit("lottery", "rutledge", problem, seeds=(1, 2, 3))
-    _compare("lottery", ours, "Stan", _stan(problem, centred=False, warm_up=500, draws=1000))
+    _compare("lottery", ours, "Stan", _stan(problem, centred=False, warm_up=400, draws=600))
     _compare("lottery", ours, "NumPyro", _numpyro(problem, centred=False, warm_up=500, draws=1000))
 
 

@@ -75,12 +75,20 @@ def started(target, seed=0):
     return sampler
 
 
-@pytest.mark.parametrize("ridged", [0, 10**9], ids=["leaps", "jumps"])
-def test_modes_get_their_known_weights(monkeypatch, ridged):
-    monkeypatch.setattr(atlas, "RIDGED", ridged)
+def treat_as_large(monkeypatch):
+    for name, value in {"LARGE": 0, "LITTLE_TRAVEL": 9, "WINDING_A_TASK": 1}.items():
+        monkeypatch.setattr(f"moodkit.inference.sampler.{name}", value)
+
+
+@pytest.mark.parametrize("moves", ["leaps", "jumps", "long paths"])
+def test_modes_get_their_known_weights(monkeypatch, moves):
+    monkeypatch.setattr(atlas, "RIDGED", 0 if moves == "leaps" else 10**9)
+    if moves == "long paths":
+        treat_as_large(monkeypatch)
     target = two_modes()
     sampler = started(target)
     sampler.run(10)[0].next_check = 2000
+    assert any(one.winding for one in sampler.chains.atlases) == (moves == "long paths")
     draws, found = sampler.run(4000)
     people, states = np.stack(draws.people, axis=1), np.stack(draws.states, axis=1)
     second = np.linalg.norm(people[..., None, :] - target.peak, axis=-1).argmin(axis=-1).astype(float)
@@ -105,9 +113,11 @@ def test_a_yielding_population_scores_the_joint_density_with_its_jacobian():
     assert np.ptp(gaps) < 1e-9
 
 
-@pytest.mark.parametrize("stop_after", [1, 2, 40])
-def test_a_resumed_run_repeats_an_uninterrupted_one(tmp_path, monkeypatch, stop_after):
+@pytest.mark.parametrize(("stop_after", "large"), [(1, False), (2, False), (40, False), (2, True), (40, True)])
+def test_a_resumed_run_repeats_an_uninterrupted_one(tmp_path, monkeypatch, stop_after, large):
     monkeypatch.setattr(atlas, "RIDGED", 12)
+    if large:
+        treat_as_large(monkeypatch)
     sampler, rests = started(two_modes()), []
 
     def at_rest():

@@ -72,7 +72,8 @@ class Mixtures:
 
     def __post_init__(self) -> None:
         self.inverse = np.linalg.inv(self.lower)
-        self._person, self._part = (index[..., None] for index in np.indices(self.mean.shape[:2], sparse=True))
+        people, parts = self.mean.shape[:2]
+        self._person, self._part = np.arange(people)[:, None, None], np.arange(parts)[:, None]
 
     def draw_shared(self, rng: np.random.Generator, count: int) -> np.ndarray:
         """From the average of the parts' mixtures."""
