@@ -12,7 +12,7 @@ import numpy as np
 from moodkit.engine.layout import Layout
 from moodkit.engine.packing import Bucket
 from moodkit.engine.replay import Block, Program
-from moodkit.engine.runtime import compiled, on_cpu, prepare
+from moodkit.engine.runtime import compiled, device, on_cpu
 
 CPU_WIDTH = 128
 GPU_WIDTH = 4096
@@ -44,7 +44,6 @@ class Likelihood:
     width: int = CPU_WIDTH
 
     def __post_init__(self) -> None:
-        prepare()
         self.structure = self.layout.structure
         self.n_sessions = sum(len(bucket.sessions) for bucket in self.buckets)
         size = max(bucket.sessions.max() for bucket in self.buckets) + 1
@@ -55,7 +54,7 @@ class Likelihood:
         self._stored = [jax.tree.map(self._cast, bucket.harmless()) for bucket in self.buckets]
         numbers = {"units": {p.name: p.unit for p in self.layout.parameters}, "constants": self.layout.constants}
         with jax.enable_x64(self.dtype is np.float64):
-            self._numbers = jax.device_put(jax.tree.map(self.dtype, numbers))
+            self._numbers = jax.device_put(jax.tree.map(self.dtype, numbers), device())
 
     def _cast(self, values: np.ndarray) -> np.ndarray:
         with np.errstate(over="ignore"):
@@ -81,7 +80,7 @@ class Likelihood:
                 chunk = np.resize(places[start : start + width], width)
                 take = functools.partial(np.take, indices=self.lane_of[sessions[chunk]], axis=-1)
                 with jax.enable_x64(self.dtype is np.float64):
-                    block = jax.device_put(jax.tree.map(take, self._stored[number]))
+                    block = jax.device_put(jax.tree.map(take, self._stored[number]), device())
                 yield chunk, bucket, block | self._numbers
 
 

@@ -14,8 +14,15 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 
+@functools.cache
+def device() -> Any:
+    """The CPU, unless `JAX_PLATFORMS` asks for another: a GPU is slow at stepping through trials one by one."""
+    prepare()
+    return jax.devices(None if jax.config.jax_platforms else "cpu")[0]  # type: ignore[attr-defined]
+
+
 def on_cpu() -> bool:
-    return jax.default_backend() == "cpu"
+    return bool(device().platform == "cpu")
 
 
 def cores() -> int:
@@ -48,11 +55,11 @@ def prepare() -> None:
 
 
 def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
-    prepare()
     # Blocks already have a core each. Splitting one further, or handing it to a vector library, only adds overhead.
     options: dict[str, Any] = {
         "xla_cpu_experimental_ynn_fusion_type": "",
         "xla_disable_hlo_passes": "cpu-parallel-task-assigner",
         "xla_cpu_prefer_vector_width": 512,
     }
-    return jax.jit(function, compiler_options=options if on_cpu() else None)
+    there = jax.sharding.SingleDeviceSharding(device())
+    return jax.jit(function, out_shardings=there, compiler_options=options if on_cpu() else None)

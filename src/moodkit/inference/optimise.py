@@ -109,8 +109,9 @@ def _best(x: np.ndarray, height: np.ndarray, count: int) -> tuple[np.ndarray, np
     return np.take_along_axis(x, order[..., None], 1), order
 
 
-def polish(target: Target, people: np.ndarray, x: np.ndarray, prior: Normal, steps: int = 300) -> Peaks:
+def polish(target: Target, people: np.ndarray, x: np.ndarray, prior: Normal, steps: int | None = None) -> Peaks:
     """Climb a little from each of a person's points, and to the top from the best."""
+    steps = steps or max(300, 30 * x.shape[-1])
     x, height, _ = climb(target, copies(people, x.shape[1]), x, prior, min(steps, 15 + 2 * x.shape[-1]))
     x, order = _best(x, height, PEAKS_KEPT)
     height = np.take_along_axis(height, order, 1)
@@ -122,7 +123,7 @@ def join(parts: list[Peaks]) -> Peaks:
     return Peaks(*(np.concatenate([getattr(part, name) for part in parts]) for name in ("x", "height", "settled")))
 
 
-def find_peaks(target: Target, search: Search, prior: Normal, steps: int = 300) -> Peaks:
+def find_peaks(target: Target, search: Search, prior: Normal, steps: int | None = None) -> Peaks:
     """Fit the other parameters with the searched ones held at each start, then free them from the best starts."""
 
     def for_some(people: np.ndarray) -> Peaks:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import ndtri
 
 from moodkit.inference.atlas import Atlas, draw_atlas
 from moodkit.inference.optimise import climb
@@ -98,7 +99,9 @@ def _varied_peaks(
 ) -> np.ndarray:
     """Climb from all over the prior, and keep the peaks that differ most among those that are high enough."""
     structure, lanes = target.structure, copies(people, effort.climbs)
-    noise = rng.standard_normal((*lanes.shape, len(prior.mean)))
+    # A Latin hypercube, so that even a few climbs leave no stretch of a parameter untried. The first is replaced below.
+    strata = rng.random((len(people), effort.climbs - 1, len(prior.mean))).argsort(axis=1)
+    noise = np.pad(ndtri((strata + rng.uniform(0.1, 0.9, strata.shape)) / strata.shape[1]), ((0, 0), (1, 0), (0, 0)))
     x = prior.mean + noise / np.sqrt(np.where(structure.searched, broad.precision, prior.precision))
     x[..., structure.weights] = 0
     x = climb(target, lanes, x, broad, 8 + x.shape[-1] // 2, 1.0 - structure.searched)[0]
