@@ -131,6 +131,15 @@ def test_the_between_rating_model_has_three_levels():
     assert len(result.group.query("parameter == 'w_rpe_lags' and statistic == 'spread'")) == 2
 
 
+def test_the_sd_along_a_long_ridge_is_the_priors():
+    """Ratings on every trial tell only the sum of a weight and its first deviation, however exact they are."""
+    model = "rl-affect:memory=lags,persistence=false"
+    trials = mk.simulate("selection:questions=happy", model, 1, seed=1, parameters={"noise": 1e-4}).trials
+    found = fit(trials, model, method="map").parameters.set_index("parameter")["sd"]
+    assert found["w_rpe_1"] < 0.001
+    assert found["w_rpe"] == pytest.approx(0.5 / np.sqrt(2), rel=0.02)
+
+
 def test_sessions_are_kept_apart(people):
     trials = people.trials.assign(session=people.trials["participant"], participant="a")
     result = fit(trials, method="map")

@@ -37,4 +37,4 @@ def population_peak(
     reach = [(-limit, limit) for limit in 5 / width]
     best = minimize(cost, np.zeros(len(start)), jac=True, method="L-BFGS-B", bounds=reach, options={"ftol": 1e-13})
     bend = np.array([cost(best.x + 1e-3 * unit)[1] - best.jac for unit in np.eye(len(start))]) / 1e-3
-    return start + width * best.x, covariance((bend + bend.T) / 2, 1e-4) * np.outer(width, width)
+    return start + width * best.x, covariance((bend + bend.T) / 2, rough=True) * np.outer(width, width)

@@ -76,7 +76,7 @@ def _precision_at(likelihood: Likelihood, x: np.ndarray, prior: Normal) -> np.nd
 
 def _around(likelihood: Likelihood, peaks: Peaks, prior: Normal, rng: np.random.Generator) -> Estimates:
     best = peaks.x[:, 0]
-    found = Gaussians(best, covariance(_precision_at(likelihood, best, prior), 1e-4))
+    found = Gaussians(best, covariance(_precision_at(likelihood, best, prior)))
     unsettled = ~peaks.settled | ~np.isfinite(peaks.height[:, 0])
     evidence = None
     if prior.precision.all():

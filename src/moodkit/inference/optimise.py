@@ -29,10 +29,13 @@ class Peaks:
     """Whether the climb to each person's highest peak came to rest."""
 
 
-def curvature(lanes: Lanes, x: np.ndarray, step: float) -> np.ndarray:
-    """Minus the log-likelihood's Hessian, by differences of its gradient."""
-    at_x = lanes.value_and_gradient(x)[1]
-    rows = np.stack([at_x - lanes.value_and_gradient(x + step * unit)[1] for unit in np.eye(x.shape[-1])], axis=-1)
+def curvature(lanes: Lanes, x: np.ndarray, step: float, rough: bool = False) -> np.ndarray:
+    """Minus the log-likelihood's Hessian, by differences of its gradient. One-sided ones are `rough` on a ridge."""
+
+    def slopes(length: float) -> np.ndarray:
+        return np.stack([lanes.value_and_gradient(x + length * unit)[1] for unit in np.eye(x.shape[-1])], axis=-1)
+
+    rows = lanes.value_and_gradient(x)[1][..., None] - slopes(step) if rough else (slopes(-step) - slopes(step)) / 2
     return (rows + rows.mT) / (2 * step)
 
 
@@ -42,11 +45,11 @@ def curvatures(target: Target, x: np.ndarray) -> np.ndarray:
     return np.concatenate(in_parallel(lambda people: curvature(target.bind(people), x[people], target.nudge), some))
 
 
-def covariance(precision: np.ndarray, floor: float) -> np.ndarray:
-    """An inverse that is positive definite even away from a peak."""
-    scale = 1 / np.sqrt(np.maximum(np.abs(precision.diagonal(axis1=-2, axis2=-1)), floor))
-    both = scale[..., None] * scale[..., None, :]
-    return on_eigenvalues(precision * both, lambda values: 1 / np.maximum(np.abs(values), min(floor, 1e-4))) * both
+def covariance(precision: np.ndarray, rough: bool = False) -> np.ndarray:
+    """An inverse that is positive definite even away from a peak. A `rough` precision cannot resolve a long ridge."""
+    scale = 1 / np.sqrt(np.maximum(np.abs(precision.diagonal(axis1=-2, axis2=-1)), 1e-4))
+    both, flattest = scale[..., None] * scale[..., None, :], 1e-4 if rough else 1e-10
+    return on_eigenvalues(precision * both, lambda values: 1 / np.maximum(np.abs(values), flattest)) * both
 
 
 @np.errstate(all="ignore")
@@ -57,6 +60,7 @@ def climb(
     prior: Normal,
     steps: int,
     free: np.ndarray | float = 1.0,
+    rough: bool = True,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """BFGS from the local curvature, one evaluation a step. Returns the points, their heights and which are at rest."""
     shape, people = people.shape, people.ravel()
@@ -68,9 +72,9 @@ def climb(
         return value + prior.log_kernel(at), (slope + prior.gradient(at)) * free
 
     height, slope = evaluate(x)
-    precision = curvature(lanes, x, target.nudge) + diagonal(prior.precision)
+    precision = curvature(lanes, x, target.nudge, rough) + diagonal(prior.precision)
     precision = precision * np.outer(free, free) + diagonal(1.0 - free)
-    inverse, reach = covariance(precision, 1e-4), np.ones(len(x))
+    inverse, reach = covariance(precision, rough), np.ones(len(x))
     found, heights, active = x.copy(), height.copy(), np.arange(len(x))
     resting = np.zeros(len(x), bool)
     for _ in range(steps):
@@ -115,7 +119,9 @@ def polish(target: Target, people: np.ndarray, x: np.ndarray, prior: Normal, ste
     x, height, _ = climb(target, copies(people, x.shape[1]), x, prior, min(steps, 15 + 2 * x.shape[-1]))
     x, order = _best(x, height, PEAKS_KEPT)
     height = np.take_along_axis(height, order, 1)
-    x[:, 0], height[:, 0], settled = climb(target, people, x[:, 0], prior, steps)
+    # BFGS can rest too early on a bent ridge, so it starts once more from the true curvature.
+    for rough in (True, False):
+        x[:, 0], height[:, 0], settled = climb(target, people, x[:, 0], prior, steps, rough=rough)
     return Peaks(x, height, settled)
 
 
