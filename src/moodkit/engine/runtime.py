@@ -17,7 +17,7 @@ R = TypeVar("R")
 @functools.cache
 def device() -> Any:
     """The CPU, unless `JAX_PLATFORMS` asks for another: a GPU is slow at stepping through trials one by one."""
-    prepare()
+    _prepare()
     return jax.devices(None if jax.config.jax_platforms else "cpu")[0]  # type: ignore[attr-defined]
 
 
@@ -41,7 +41,7 @@ def in_parallel(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
 
 
 @functools.cache
-def prepare() -> None:
+def _prepare() -> None:
     """Set JAX up before its first use. Settings that the user has made are kept."""
     # Otherwise every operation of every trial is scheduled as a task, at several times its cost.
     flags = os.environ.get("XLA_FLAGS", "")

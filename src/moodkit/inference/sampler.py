@@ -84,9 +84,12 @@ class Sampler:
         return np.random.default_rng([self.seed, self.adaptations, *occasion])
 
     def start(self, prior: Normal) -> None:
-        """A short pilot from one peak for each person finds the population. The first survey sets the chains apart."""
+        """A short pilot from each person's peak finds the population. The first survey sets the chains apart."""
         self.progress("Finding each person's peak", 0)
-        best = find_peaks(self.target, Search(prior.mean[None], self.target.structure.searched), prior, 30).x[:, 0]
+        # From a single start everyone could reach the same mode, and the population would look too narrow to leave it.
+        searched = self.target.structure.searched
+        starts = prior.mean + np.outer([-1.2, 0, 1.2], searched / np.sqrt(prior.precision))
+        best = find_peaks(self.target, Search(starts, searched), prior, 30).x[:, 0]
         curvature = curvatures(self.target, best)
         atlases = [Atlas.at_peak(x, matrix, prior) for x, matrix in zip(best, curvature, strict=True)]
         state = np.tile(self.population.matching(best), (self.n_chains, 1))
