@@ -13,6 +13,7 @@ from benchmarks.common import command, data_file, problem_of, show, timed
 
 MODEL = "rl-affect:published=true"
 ADVI_GRADIENTS = 3900
+REPEATED_CAP = 300
 
 
 def cohort():
@@ -32,7 +33,7 @@ def repeated():
     """Twenty real people, 47 times over."""
     trials = pd.read_csv(data_file("selection"))
     copies = [trials.assign(participant=trials["participant"] + f"-{copy}") for copy in range(47)]
-    _fit("repeated", pd.concat(copies), "--scale", "0:100")
+    _fit("repeated", pd.concat(copies), "--scale", "0:100", "--max-draws", REPEATED_CAP)
 
 
 def _gradient(likelihood, repeats=50):

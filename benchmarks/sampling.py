@@ -13,14 +13,14 @@ from benchmarks.common import command, data_file, problem_of, real, show, smalle
 from benchmarks.numpyro_peer import nuts
 from moodkit.inference.methods import Settings, sample
 
-STAN_PEOPLE = 70
+FEW_PEOPLE = 70
 
 
 def lottery():
     problem = problem_of(real("lottery"), "rutledge")
     ours = _moodkit("lottery", "rutledge", problem, seeds=(1, 2, 3))
-    _compare("lottery", ours, "Stan", _stan(problem, centred=False, warm_up=400, draws=600))
-    _compare("lottery", ours, "NumPyro", _numpyro(problem, centred=False, warm_up=500, draws=1000))
+    _compare("lottery", ours, "Stan", _better_form(_stan, problem))
+    _compare("lottery", ours, "NumPyro", _better_form(_numpyro, problem))
 
 
 def doors():
@@ -28,10 +28,18 @@ def doors():
     problem = problem_of(study, "leaky")
     ours = _moodkit("doors", "leaky", problem, seeds=(1,))
     # Stan would take hours, so it fits a few people and is charged in proportion. Its paths would really grow too.
-    few = study.trials[study.owner < STAN_PEOPLE]
-    some = _stan(problem_of(mk.read(few), "leaky"), centred=True, warm_up=400, draws=600)
-    _compare("doors", ours, "Stan, extrapolated", some | {"cpu": some["cpu"] * len(study.trials) / len(few)})
-    _compare("doors", ours, "NumPyro", _numpyro(problem, centred=True, warm_up=300, draws=500))
+    few = problem_of(mk.read(study.trials[study.owner < FEW_PEOPLE]), "leaky")
+    some, share = _better_form(_stan, few), len(few.study.trials) / len(study.trials)
+    _compare("doors", ours, "Stan, extrapolated", some | {"cpu": some["cpu"] / share})
+    _compare("doors", ours, "NumPyro", _numpyro(problem, _better_form(_numpyro, few)["centred"], 300, 500))
+
+
+def _better_form(peer, problem):
+    """A peer tries the centred and the non-centred hierarchy, and pays only for the better."""
+    runs = [peer(problem, centred, 400, 600) for centred in (True, False)]
+    for run in runs:
+        show(f"  {peer.__name__[1:]}, {len(problem.fitted)} people", **run)
+    return max(runs, key=lambda run: run["ess"] / run["cpu"])
 
 
 def _moodkit(name, model, problem, seeds):
@@ -61,18 +69,18 @@ def _stan(problem, centred, warm_up, draws):
             data, chains=1, seed=1, inits=0.3, iter_warmup=warm_up, iter_sampling=draws, show_progress=False
         )
     states = np.hstack([run.stan_variable("centre"), run.stan_variable("spread")])[None]
-    return _peer(states, cost, run.method_variables()["n_leapfrog__"])
+    return _peer(centred, states, cost, run.method_variables()["n_leapfrog__"])
 
 
 def _numpyro(problem, centred, warm_up, draws):
     likelihood = replace(problem.likelihood, dtype=np.float32, width=64 if len(problem.fitted) <= 64 else 128)
     with timed() as cost:
         run = nuts(likelihood, centred, 1, warm_up, draws)
-    return _peer(np.concatenate([run["centre"], run["spread"]], axis=-1), cost, run["num_steps"])
+    return _peer(centred, np.concatenate([run["centre"], run["spread"]], axis=-1), cost, run["num_steps"])
 
 
-def _peer(states, cost, steps):
-    return smallest_ess(states) | {"cpu": cost.cpu, "steps_a_draw": float(steps.mean())}
+def _peer(centred, states, cost, steps):
+    return smallest_ess(states) | {"centred": centred, "cpu": cost.cpu, "steps_a_draw": float(steps.mean())}
 
 
 def _compare(name, ours, peer, theirs):
