@@ -25,7 +25,7 @@ def test_learning_and_affect(model, note):
 
 
 def test_lingering_noise_and_ratings_on_the_ends(note):
-    people = {"baseline": (0.65, 0.25), "noise": (0.15, 0.3), "persistence": (0.75, 0.6)}
+    people = {"baseline": (0.75, 0.25), "noise": (0.15, 0.3), "persistence": (0.75, 0.6)}
     simulation = mk.simulate("lottery", "rutledge", 600, seed=1, parameters=people)
     on_ends = simulation.trials["rating"].dropna().isin([0, 1]).mean()
     note(f"{on_ends:.0%} of ratings are on an end")
