@@ -17,6 +17,13 @@ from moodkit.engine.problem import Screen, bind
 from moodkit.inference.diagnostics import rhat_and_ess
 from moodkit.models.registry import get_model
 
+# A process inherits the peak memory of the one that starts it, so a small one stands in between.
+LAUNCHER = """
+import resource, subprocess, sys
+status = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL)
+print(status, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
 
 def data_file(study, name="trials.csv"):
     if "MOODKIT_DATA" not in os.environ:
@@ -54,9 +61,9 @@ def command(*arguments, cache=None):
     """Run moodkit as a user would. Returns its cost, exit status and peak memory in GiB."""
     environment = os.environ | ({"JAX_COMPILATION_CACHE_DIR": str(cache)} if cache else {})
     with timed() as cost:
-        words = [sys.executable, "-m", "moodkit", *map(str, arguments)]
-        _, status, usage = os.wait4(subprocess.Popen(words, env=environment, stdout=subprocess.DEVNULL).pid, 0)
-    return cost, os.waitstatus_to_exitcode(status), usage.ru_maxrss / 2**20
+        words = [sys.executable, "-c", LAUNCHER, sys.executable, "-m", "moodkit", *map(str, arguments)]
+        status, kibibytes = map(int, subprocess.check_output(words, env=environment).split())
+    return cost, status, kibibytes / 2**20
 
 
 def smallest_ess(states):

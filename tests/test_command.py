@@ -42,6 +42,13 @@ def test_bad_input_exits_with_2_and_no_traceback(command, tmp_path, arguments):
     assert not list(tmp_path.iterdir())
 
 
+def test_a_named_cache_folder_keeps_quickly_compiled_code(tmp_path, monkeypatch):
+    monkeypatch.setenv("JAX_COMPILATION_CACHE_DIR", str(tmp_path))
+    script = "import moodkit as mk; mk.simulate('lottery', 'rutledge', 2, seed=0)"
+    subprocess.run([sys.executable, "-c", script], check=True)
+    assert list(tmp_path.iterdir())
+
+
 def test_models_and_tasks_are_listed(command):
     assert "rates=dual|single" in command("models").stdout
     assert "rating_every=2.5" in repr(mk.list_tasks())

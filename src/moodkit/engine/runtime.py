@@ -50,8 +50,10 @@ def _prepare() -> None:
         os.environ["XLA_FLAGS"] = f"{flags} {whole_loops}".strip()
     if jax.config.jax_compilation_cache_dir is None:  # type: ignore[attr-defined]
         jax.config.update("jax_compilation_cache_dir", platformdirs.user_cache_dir("moodkit"))
-        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)
         compilation_cache.reset_cache()
+    # JAX keeps only what took a second to compile, which is almost nothing here.
+    if jax.config.jax_persistent_cache_min_compile_time_secs == 1:  # type: ignore[attr-defined]
+        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)
 
 
 def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
