@@ -13,7 +13,7 @@ import numpy as np
 from moodkit.inference.atlas import Atlas
 from moodkit.inference.target import Normal, Target, copies, diagonal
 
-SAMPLES = 256
+SAMPLES, GUIDES = 256, 32
 SHORT_NUDGE, LONG_NUDGE = 2e-4, 0.03
 USUAL_NOISE, LEAST_SLOPE = 0.1, 0.02
 
@@ -38,10 +38,18 @@ class Slider:
         self.probes = target.bind(np.broadcast_to(people[rows, None], (count + 1, len(rows), walkers)))
         parts = len(self.structure.weights)
         self.members = (self.structure.part[:, None] % (parts + 1) == np.arange(parts + 1)).astype(float)
-        picks = np.linspace(0, samples.shape[1] - 1, (count + 1) * walkers).astype(int)
-        some = samples[:, picks].reshape(len(rows), count + 1, walkers, -1).swapaxes(0, 1)
-        self.usual_moods = self.probes.rated_moods(some).mean(axis=(0, 2))[:, None]
-        self.usual_weights = np.median(samples, axis=1)[:, None, self.structure.weights]
+        self.others = ~np.isin(np.arange(samples.shape[-1]), self.structure.weights)
+        self.guides = _far_apart(samples, self.others)
+        # A part's guide may not depend on any weight, nor on another part.
+        heeded = self.others[:, None] * (self.members[:, :-1] + self.members[:, -1:])
+        self.nearness = (heeded / (samples.var(axis=1)[..., None] + 1e-12))[:, None]
+        followers = self._nearest(samples)[:, None] == np.arange(GUIDES)[:, None, None]
+        shares = followers / np.maximum(followers.sum(axis=2, keepdims=True), 1)
+        moods = target.bind(copies(people[rows], SAMPLES)).rated_moods(samples)
+        self.usual_moods, self.usual_weights = (
+            np.einsum("pgsq,psqn->pgqn", shares, of_samples, optimize=True)
+            for of_samples in (moods, samples[..., self.structure.weights])
+        )
         self.sway = np.hypot(target.link_slope(self.usual_moods), LEAST_SLOPE) / USUAL_NOISE
 
     @classmethod
@@ -67,7 +75,7 @@ class Slider:
         x, structure = everyone[self.rows], self.structure
         centre, lower = self._conditional(x, prior)
         here = Footing(x, centre, lower, self._height(x, lower, prior))
-        own, others = structure.part >= 0, ~np.isin(np.arange(x.shape[-1]), structure.weights)
+        own, others = structure.part >= 0, self.others
         here = self._reweigh(rng, here, prior)
         for by_part, kind in ((False, ~own), (True, own), (False, ~own)):
             if (others & kind).any():
@@ -130,13 +138,19 @@ class Slider:
         return start + _solve(lower, slopes[0] + precision * (mean - start)), lower
 
     def _start(self, x: np.ndarray, prior: Normal) -> np.ndarray:
-        """However a person's modes differ, they predict much the same: regress onto their usual predictions."""
+        """Regress onto the usual predictions near x. They differ between modes, most of all when noise lingers."""
         weights = self.structure.weights
         mean, precision = prior.mean[..., weights], prior.precision[..., weights]
-        moods = self.probes.rated_moods(self._around(x, self.usual_weights, LONG_NUDGE))
-        design = np.moveaxis((moods[1:] - moods[0]) * (self.sway / LONG_NUDGE), 0, -2).astype(float)
-        pull = np.matvec(design, self.sway * (self.usual_moods - moods[0])) + precision * (mean - self.usual_weights)
-        return self.usual_weights + _solve(_cholesky(design @ design.mT + diagonal(precision), precision), pull)
+        guide = np.arange(len(x))[:, None, None], self._nearest(x), np.arange(len(weights))
+        origin, sway = self.usual_weights[guide], self.sway[guide]
+        moods = self.probes.rated_moods(self._around(x, origin, LONG_NUDGE))
+        design = np.moveaxis((moods[1:] - moods[0]) * (sway / LONG_NUDGE), 0, -2).astype(float)
+        pull = np.matvec(design, sway * (self.usual_moods[guide] - moods[0])) + precision * (mean - origin)
+        return origin + _solve(_cholesky(design @ design.mT + diagonal(precision), precision), pull)
+
+    def _nearest(self, x: np.ndarray) -> np.ndarray:
+        """The guide for each (person, point, part)."""
+        return ((x[:, :, None] - self.guides[:, None]) ** 2 @ self.nearness).argmin(axis=2)
 
     def _around(self, x: np.ndarray, weights: np.ndarray, nudge: float) -> np.ndarray:
         """Points at `weights`, then with each one nudged. Parts do not interact, so one probe serves them all."""
@@ -144,6 +158,16 @@ class Slider:
         probes = np.repeat(x[None], count + 1, axis=0)
         probes[..., self.structure.weights] = weights + nudge * np.eye(count + 1, count, -1)[:, None, None, None, :]
         return probes
+
+
+def _far_apart(samples: np.ndarray, heeded: np.ndarray) -> np.ndarray:
+    """Each pick is the sample farthest from those before, so that a slight mode gets one too."""
+    z, person = (samples / (samples.std(axis=1, keepdims=True) + 1e-12))[..., heeded], np.arange(len(samples))
+    picks, distance = [], np.full(z.shape[:2], np.inf)
+    for _ in range(GUIDES):
+        picks.append(distance.argmax(axis=1))
+        distance = np.minimum(distance, ((z - z[person, picks[-1], None]) ** 2).sum(axis=-1))
+    return samples[person[:, None], np.transpose(picks)]
 
 
 def _solve(lower: np.ndarray, right: np.ndarray) -> np.ndarray:
