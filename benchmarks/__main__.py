@@ -6,10 +6,11 @@ import sys
 from benchmarks.cohort import cohort, repeated
 from benchmarks.commands import commands, scaling
 from benchmarks.optimising import optimiser
-from benchmarks.sampling import doors, lottery
+from benchmarks.sampling import doors_numpyro, doors_stan, lottery
 from benchmarks.seeds import seeds_default, seeds_published
 
-ALL = (lottery, doors, optimiser, commands, scaling, seeds_published, seeds_default, cohort, repeated)
+PEERS = lottery, doors_stan, doors_numpyro, optimiser, cohort
+ALL = *PEERS, commands, scaling, seeds_published, seeds_default, repeated
 JOBS = {job.__name__: job for job in ALL}
 
 if unknown := set(sys.argv[1:]) - set(JOBS):

@@ -13,8 +13,6 @@ from benchmarks.common import command, data_file, problem_of, real, show, smalle
 from benchmarks.numpyro_peer import nuts
 from moodkit.inference.methods import Settings, sample
 
-FEW_PEOPLE = 70
-
 
 def lottery():
     problem = problem_of(real("lottery"), "rutledge")
@@ -23,15 +21,23 @@ def lottery():
     _compare("lottery", ours, "NumPyro", _better_form(_numpyro, problem))
 
 
-def doors():
+def doors_stan():
+    _doors("Stan", 70, lambda few: _better_form(_stan, few))
+
+
+def doors_numpyro():
+    """On two full blocks of people. The centred form is much the better one for these data."""
+    _doors("NumPyro", 256, lambda few: _numpyro(few, True, 400, 600))
+
+
+def _doors(name, count, peer):
+    """A peer fits the first `count` people and is charged in proportion. Its paths would really grow too."""
     study = real("doors")
     problem = problem_of(study, "leaky")
     ours = _moodkit("doors", "leaky", problem, seeds=(1,))
-    # Stan would take hours, so it fits a few people and is charged in proportion. Its paths would really grow too.
-    few = problem_of(mk.read(study.trials[study.owner < FEW_PEOPLE]), "leaky")
-    some, share = _better_form(_stan, few), len(few.study.trials) / len(study.trials)
-    _compare("doors", ours, "Stan, extrapolated", some | {"cpu": some["cpu"] / share})
-    _compare("doors", ours, "NumPyro", _numpyro(problem, _better_form(_numpyro, few)["centred"], 300, 500))
+    few = problem_of(mk.read(study.trials[np.isin(study.owner, problem.fitted[:count])]), "leaky")
+    some, share = peer(few), len(few.fitted) / len(problem.fitted)
+    _compare("doors", ours, f"{name}, extrapolated", some | {"cpu": some["cpu"] / share})
 
 
 def _better_form(peer, problem):
