@@ -73,15 +73,25 @@ class Likelihood:
         return Lanes(self, sessions.shape, list(self._blocks(sessions.ravel())))
 
     def _blocks(self, sessions: np.ndarray) -> Iterator[tuple[np.ndarray, Bucket, Block]]:
+        """Sessions take turns, so that many repeats of a few make equal blocks, which are stored once."""
+        order, stored = _in_turns(sessions), {}
         for number, bucket in enumerate(self.buckets):
-            places = np.flatnonzero(self.bucket_of[sessions] == number)
+            places = order[self.bucket_of[sessions[order]] == number]
             width = min(self.width if on_cpu() else GPU_WIDTH, MOST_CELLS // bucket.length)
             for start in range(0, len(places), width):
                 chunk = np.resize(places[start : start + width], width)
-                take = functools.partial(np.take, indices=self.lane_of[sessions[chunk]], axis=-1)
-                with jax.enable_x64(self.dtype is np.float64):
-                    block = jax.device_put(jax.tree.map(take, self._stored[number]), device())
-                yield chunk, bucket, block | self._numbers
+                if (key := sessions[chunk].tobytes()) not in stored:
+                    take = functools.partial(np.take, indices=self.lane_of[sessions[chunk]], axis=-1)
+                    with jax.enable_x64(self.dtype is np.float64):
+                        stored[key] = jax.device_put(jax.tree.map(take, self._stored[number]), device())
+                yield chunk, bucket, stored[key] | self._numbers
+
+
+def _in_turns(sessions: np.ndarray) -> np.ndarray:
+    """The places of every session's first copy, then of every second copy, and so on."""
+    order = np.argsort(sessions, kind="stable")
+    copy = np.arange(len(order)) - np.searchsorted(sessions[order], sessions[order])
+    return order[np.argsort(copy, kind="stable")]
 
 
 @dataclass
