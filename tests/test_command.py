@@ -59,9 +59,14 @@ def test_models_and_tasks_are_listed(command):
 @pytest.mark.parametrize("how", ["SIGINT", "SIGKILL"])
 def test_an_interrupted_fit_resumes(tmp_path, people, how):
     people.trials.to_csv(tmp_path / "trials.csv", index=False)
-    eager = (
-        "from moodkit.inference import checkpoint as c; c.SECONDS_BETWEEN = 0; from moodkit.cli.app import main; main()"
-    )
+    eager = """
+import signal
+from moodkit.cli.app import main
+from moodkit.inference import checkpoint
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job inherits "ignore".
+checkpoint.SECONDS_BETWEEN = 0
+main()
+"""
     with subprocess.Popen(
         [sys.executable, "-c", eager, "fit", "trials.csv", "--model", "rutledge"], cwd=tmp_path
     ) as run:
