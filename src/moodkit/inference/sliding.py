@@ -43,6 +43,7 @@ class Slider:
         # A part's guide may not depend on any weight, nor on another part.
         heeded = self.others[:, None] * (self.members[:, :-1] + self.members[:, -1:])
         self.nearness = (heeded / (samples.var(axis=1)[..., None] + 1e-12))[:, None]
+        # In pieces, to bound memory.
         nearest = np.hstack([self._nearest(some) for some in np.split(samples, 16, axis=1)])
         followers = nearest[:, None] == np.arange(GUIDES)[:, None, None]
         shares = followers / np.maximum(followers.sum(axis=2, keepdims=True), 1)
