@@ -1,11 +1,13 @@
 """Named, checked options, shared by models and tasks."""
 
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, TypeVar, cast
+from typing import Any, ClassVar, Self, TypeVar, cast
 
 from moodkit.errors import InputError, suggest
+from moodkit.userfiles import load_class
 
 T = TypeVar("T")
 
@@ -16,6 +18,7 @@ class Option:
     meaning: str
     allowed: tuple[Any, ...]
     minimum: float
+    maximum: float
 
     def parse(self, name: str, given: Any) -> Any:
         text = str(given).strip()
@@ -36,12 +39,17 @@ class Option:
             raise InputError(f"Option '{name}' is {kind}, not '{given}'.") from None
         if not self.minimum <= number < math.inf:
             raise InputError(f"Option '{name}' must be finite and at least {self.minimum:g}, not {given}.")
+        if number > self.maximum:
+            raise InputError(f"Option '{name}' is at most {self.maximum:g}, not {given}.")
         return number
 
 
-def option(default: T, meaning: str, *others: T, minimum: float = 0) -> T:
-    """Declare an option as a class attribute. With `others`, only those and the default are allowed."""
-    return cast(T, Option(default, meaning, (default, *others) if others else (), minimum))
+def option(default: T, meaning: str, *others: T, minimum: float = 0, maximum: float = math.inf) -> T:
+    """Declare an option as a class attribute. With `others`, only those and the default are allowed.
+
+    An attribute whose name is taken may end in _, which users leave out.
+    """
+    return cast(T, Option(default, meaning, (default, *others) if others else (), minimum, maximum))
 
 
 def spell(value: Any) -> str:
@@ -64,11 +72,14 @@ class Configurable:
                 raise InputError(f"'{self.name}' has no option '{name}'. {suggest(name, declared)}")
         self.given = {name: declared[name].parse(name, value) for name, value in given.items()}
         self.options = {name: entry.default for name, entry in declared.items()} | self.implied() | self.given
-        vars(self).update(self.options)
+        vars(self).update({name + "_" * hasattr(self, f"{name}_"): value for name, value in self.options.items()})
 
     def implied(self) -> dict[str, Any]:
         """Defaults that follow from the options given."""
         return {}
+
+    def changed(self, **options: Any) -> Self:
+        return type(self)(**(self.given | options))
 
     @classmethod
     def summary(cls) -> str:
@@ -77,7 +88,7 @@ class Configurable:
     @classmethod
     def declared_options(cls) -> dict[str, Option]:
         members = {name: value for base in reversed(cls.__mro__) for name, value in vars(base).items()}
-        return {name: value for name, value in members.items() if isinstance(value, Option)}
+        return {name.removesuffix("_"): value for name, value in members.items() if isinstance(value, Option)}
 
     def __str__(self) -> str:
         listed = ",".join(f"{name}={spell(value)}" for name, value in self.given.items())
@@ -87,13 +98,27 @@ class Configurable:
         return f"<{self}>"
 
 
-def build(text: str, known: Mapping[str, type[T]], kind: str) -> T:
-    """Make the object that `name:option=value,...` describes."""
-    name, _, listed = text.partition(":")
-    name = name.strip().lower()
-    if name not in known:
-        raise InputError(f"There is no {kind} '{name}'. {suggest(name, known)}")
-    return known[name](**assignments(filter(str.strip, listed.split(",")), "option=value"))
+def build(text: str, known: Mapping[str, type[T]], base: type[T]) -> T:
+    """Make the object that `name:option=value,...` or `file.py:Name:option=value,...` describes."""
+    own = re.fullmatch(r"([^=]*?\.py)(?::(.*))?", text.strip(), re.IGNORECASE)
+    name, _, listed = (own[2] or "" if own else text).partition(":")
+    name = name.strip() if own else name.strip().lower()
+    if not own and name not in known:
+        raise InputError(f"There is no {base.__name__.lower()} '{name}'. {suggest(name, known)}")
+    kind = load_class(own[1], name, base) if own else known[name]
+    return kind(**assignments(filter(str.strip, listed.split(",")), "option=value"))
+
+
+def numbers(name: str, text: str, low: float = -math.inf, high: float = math.inf) -> list[float]:
+    """Read an option that lists numbers, joined by +."""
+    try:
+        found = [float(word) for word in text.split("+")] if text else []
+    except ValueError:
+        found = [math.nan]
+    if not all(low <= number <= high and math.isfinite(number) for number in found):
+        span = f" from {low:g} to {high:g}" * (high < math.inf)
+        raise InputError(f"Write '{name}' as numbers{span}, joined by +; not '{text}'.")
+    return found
 
 
 def assignments(items: Any, form: str) -> dict[str, str]:

@@ -126,6 +126,9 @@ def _with_identifiers(study: Study) -> Study:
 
 
 def _with_ratings(study: Study, given: str | Sequence[float] | Scale | None) -> Study:
+    if given is None and "rating" not in study.trials and "choice" in study.trials:
+        study.notes.append("There is no column 'rating'. If it has another name, say so: --column rating=NAME.")
+        return replace(study, trials=study.trials.assign(rating=np.nan), unrated=True)
     ratings = study.numbers("rating")
     answered = ratings[~np.isnan(ratings)]
     scale = Scale() if given is None else Scale.parse(given)

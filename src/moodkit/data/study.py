@@ -28,6 +28,8 @@ class Study:
     keep: tuple[str, ...] = ()
     rating_before: bool = False
     notes: list[str] = field(default_factory=list)
+    unrated: bool = False
+    """The data had no column of ratings, so ours is empty."""
 
     @cached_property
     def owner(self) -> np.ndarray:
@@ -69,8 +71,8 @@ class Study:
             raise InputError(f"{self._place(error.position, column)}: {error.problem}.") from None
 
     def require(self, column: str) -> None:
-        if column not in self.trials:
-            found = [name for name in self.trials if not self.trials[name].isin([""]).all()]
+        if column not in self.trials or (column == "rating" and self.unrated):
+            found = [name for name in self.trials if not self.trials[name].isin([""]).all() and name != column]
             raise missing_column(self.origin["file"].iloc[0], column, found)
 
     def refuse(self, wrong: Any, column: str, problem: str | Callable[[int], str]) -> None:

@@ -6,6 +6,7 @@ import numpy as np
 
 from moodkit.engine.layout import Layout, Slot
 from moodkit.errors import InputError, suggest
+from moodkit.models.overrides import allowed, ends
 
 Wanted = float | Sequence[float]
 """One value for everyone, or the typical value and the spread."""
@@ -34,7 +35,7 @@ def _from_units(slot: Slot, given: Wanted | None) -> tuple[float, float]:
         typical, spread = np.array((given, 0) if np.ndim(given) == 0 else given, float)  # type: ignore[arg-type]
     except (TypeError, ValueError):
         raise InputError(f"Give {parameter.name} a number, or a typical value and a spread; not {given!r}.") from None
-    low, high = parameter.unit * parameter.range.low, parameter.unit * parameter.range.high
-    if not (low <= typical <= high and np.isfinite(typical) and 0 <= spread < np.inf):
+    low, high = ends(parameter)
+    if not (allowed(parameter, typical) and 0 <= spread < np.inf):
         raise InputError(f"{parameter.name} lies from {low:g} to {high:g}, with a spread of 0 or more; not {given}.")
     return float(parameter.range.unconstrain(typical / parameter.unit)), spread / parameter.spread_unit

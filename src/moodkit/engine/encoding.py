@@ -8,7 +8,7 @@ import pandas as pd
 from moodkit.data.study import Study
 from moodkit.errors import InputError
 from moodkit.models.contract import Model, option_columns
-from moodkit.models.response import DRIFT_TERMS
+from moodkit.models.response import DRIFT_TERMS, drift_of
 
 MOST_LABELS = 256
 LONGEST_SESSION = 100_000
@@ -52,6 +52,11 @@ def encode(study: Study, model: Model) -> Encoded:
             notes.append(f"'{column.name}' holds only 0 and 1, and was read as -1 and +1.")
     if model.labelled:
         coded, n_labels = _options(study, notes)
+        if model.contextual:
+            coded, n_labels = _in_context(study, coded, ~np.isnan(columns.get("outcome", coded["choice"])))
+        if n_labels > MOST_LABELS:
+            within = ", counted once in each set on offer" * model.contextual
+            raise InputError(f"One session has {n_labels} different options{within}; the limit is {MOST_LABELS}.")
         columns |= coded
         used = [*option_columns(study.trials.columns), "choice", *used]
     elif model.choice_column:
@@ -61,7 +66,10 @@ def encode(study: Study, model: Model) -> Encoded:
     position = pd.Series(~baseline).groupby(study.owner).cumsum().to_numpy()
     study.refuse(position > LONGEST_SESSION, "trial", f"a session is limited to {LONGEST_SESSION:,} trials")
     notes += model.inspect(study, columns)
-    clocks, clock_columns = _clocks(study, model.drift, position)
+    columns |= model.prepare(study, columns)
+    for name, source in model.fixed_by_column.items():
+        columns[f"fixed {name}"], inputs, used = _per_session(study, source), [*inputs, source], [*used, source]
+    clocks, clock_columns = _clocks(study, drift_of(model), position)
     return Encoded(columns | clocks, [*clock_columns, *used], inputs, baseline, position, n_labels, notes)
 
 
@@ -86,13 +94,33 @@ def _options(study: Study, notes: list[str]) -> tuple[dict[str, np.ndarray], int
     codes = (label.groupby(np.tile(study.owner, len(offered))).rank(method="dense") - 1).to_numpy()
     codes = codes.reshape(offered.shape)
     n_labels = int(np.nan_to_num(codes).max()) + 1
-    if n_labels > MOST_LABELS:
-        raise InputError(f"One session has {n_labels} different options; the limit is {MOST_LABELS}.")
     chosen = matches.argmax(axis=0)
     columns = {f"option_{k + 1}": row for k, row in enumerate(codes)}
     columns["choice"] = np.where(made, codes[chosen, np.arange(len(choice))], np.nan)
     columns["chosen"] = np.where(made, chosen, np.nan)
     return columns, n_labels
+
+
+def _in_context(study: Study, coded: dict[str, np.ndarray], taught: np.ndarray) -> tuple[dict[str, np.ndarray], int]:
+    """Number the labels anew within each set on offer. Sets that never teach come last, past the end of any table."""
+    names = option_columns(coded)
+    labels = np.array([coded[name] for name in names])
+    offers = pd.DataFrame(np.nan_to_num(np.sort(labels, axis=0), nan=-1).T).assign(owner=study.owner)
+    offer = offers.groupby(list(offers), sort=False).ngroup().to_numpy()
+    idle = ~np.isin(offer, offer[taught & ~np.isnan(coded["choice"])])
+    key = pd.Series(((idle * len(offer) + offer) * (np.nanmax(labels, initial=0) + 1) + labels).ravel())
+    codes = (key.groupby(np.tile(study.owner, len(names))).rank(method="dense") - 1).to_numpy().reshape(labels.shape)
+    choice = np.take_along_axis(codes, np.nan_to_num(coded["chosen"]).astype(int)[None], 0)[0] + 0 * coded["chosen"]
+    renumbered = dict(zip(names, codes, strict=True)) | {"choice": choice, "chosen": coded["chosen"]}
+    return renumbered, int(np.nanmax(codes[:, ~idle], initial=0)) + 1
+
+
+def _per_session(study: Study, column: str) -> np.ndarray:
+    values = study.numbers(column)
+    first = pd.Series(values).groupby(study.owner).transform("first").to_numpy()
+    study.refuse(study.first & np.isnan(first), column, "this session has no value to fix the parameter at")
+    study.refuse(~np.isnan(values) & (values != first), column, "a fixed parameter has one value for each session")
+    return first
 
 
 def _clocks(study: Study, drift: str, position: np.ndarray) -> tuple[dict[str, np.ndarray], list[str]]:

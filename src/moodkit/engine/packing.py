@@ -1,5 +1,6 @@
 """Rows become padded arrays with sessions on the last axis."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -76,6 +77,10 @@ def pack(rows: Rows, n_questions: int) -> list[Bucket]:
     return buckets
 
 
+def is_label(name: str) -> bool:
+    return bool(re.fullmatch(r"(if \d+: )?(choice|chosen|option_\d+)", name))
+
+
 def _rounded(length: int) -> int:
     """Fewer distinct shapes mean more hits in the cache of compiled code."""
     return max(-(-length // 5) * 5, 5)
@@ -101,8 +106,7 @@ def _bucket(rows: Rows, n_questions: int) -> Bucket:
     source[0] = source[1]
     for name, values in rows.columns.items():
         known = ~np.isnan(values)
-        is_label = name in ("choice", "chosen") or name.startswith("option_")
-        trials[name] = np.where(known, values, -1.0 if is_label else 0.0)[source]
+        trials[name] = np.where(known, values, -1.0 if is_label(name) else 0.0)[source]
         trials[f"has {name}"] = known[source].astype(float)
         if name.startswith("clock "):
             trials[name][0] = _scatter(shape[1:], (lane[~played],), values[~played], 0.0)

@@ -13,6 +13,7 @@ from moodkit.engine.packing import Rows, pack
 from moodkit.engine.replay import Program
 from moodkit.errors import InputError
 from moodkit.models.contract import Model
+from moodkit.models.overrides import allowed, ends
 
 OK = "ok"
 LARGEST_RATIO = 1e6
@@ -46,32 +47,47 @@ class Screen:
 
 def bind(study: Study, model: Model, screen: Screen | None = None, layout: Layout | None = None) -> Problem:
     """Without a `layout`, parameters get their units from the sessions that are fitted."""
+    model, notes = (layout.model, []) if layout else model.suited(study)
+    if model.response != "none":
+        study.require("rating")
     encoded = encode(study, model)
+    encoded.notes[:0] = notes
     rating, question = study.trials["rating"].to_numpy(), study.asked
     kept = ~(model.skipped(encoded.columns) & ~encoded.baseline)
     status = np.full((len(study.sessions), len(study.questions)), OK, object)
     if screen:
-        own = sum(parameter.per_question for parameter in Layout.unitless(model, study.questions).parameters)
-        status = screen_ratings(study, kept, screen.min_sd, own + 1 if screen.unaided else 2)
+        status = _screened(study, model, screen, kept, encoded)
         _screen_events(status, study.owner, encoded)
     usable = (status == OK).any(axis=1) & (np.bincount(study.owner, kept) > 0)
     if not usable.any():
         raise InputError(f"Nobody can be fitted: {'; '.join(sorted(set(status.ravel())))}.")
     kept &= usable[study.owner]
 
-    ends = np.array([0.0, 1.0])
+    scale_ends = np.array([0.0, 1.0])
     if model.response == "beta":
         n_participants = study.sessions["participant"][usable].nunique()
-        rating, ends = model.beta_ratings(rating, n_participants), model.beta_ratings(ends, n_participants)
+        rating, scale_ends = (model.beta_ratings(values, n_participants) for values in (rating, scale_ends))
     rating = np.where(status[study.owner, question] == OK, rating, np.nan)
     session = (np.cumsum(usable) - 1)[study.owner]
     rows = Rows(session, encoded.baseline, encoded.position, question, rating, encoded.columns).take(kept)
     size = partial(replace(encoded, columns=dict(rows.columns)).size, rows.session)
     layout = layout or Layout.of(model, size, study.questions)
+    for parameter in layout.declared:
+        if column := model.fixed_by_column.get(parameter.name):
+            wrong = ~allowed(parameter, encoded.columns[f"fixed {parameter.name}"])
+            study.refuse(wrong, column, "{} lies between {:g} and {:g}".format(parameter.name, *ends(parameter)))
     program = Program.of(layout, encoded.n_labels, study.scale.bin)
     likelihood = Likelihood(program, layout, pack(rows, len(study.questions)))
     fitted, row_numbers = np.flatnonzero(usable), np.flatnonzero(kept)
-    return Problem(study, layout, encoded, status, fitted, rows, row_numbers, likelihood, ends)
+    return Problem(study, layout, encoded, status, fitted, rows, row_numbers, likelihood, scale_ends)
+
+
+def _screened(study: Study, model: Model, screen: Screen, kept: np.ndarray, encoded: Encoded) -> np.ndarray:
+    own = sum(parameter.per_question for parameter in Layout.unitless(model, study.questions).parameters)
+    if model.response != "none":
+        return screen_ratings(study, kept, screen.min_sd, own + 1 if screen.unaided else 2)
+    made = np.bincount(study.owner, kept & ~np.isnan(encoded.columns["chosen"]))
+    return np.where(made[:, None].repeat(len(study.questions), 1), OK, "no choices").astype(object)
 
 
 def screen_ratings(study: Study, kept: np.ndarray, min_sd: float = 0.0, fewest: int = 2) -> np.ndarray:

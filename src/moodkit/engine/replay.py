@@ -12,12 +12,13 @@ from jax import Array
 from moodkit.engine.layout import Layout
 from moodkit.models.contract import Model, State, Trial, Values, option_columns
 from moodkit.models.parameters import Range
-from moodkit.models.response import DRIFT_TERMS, Response
+from moodkit.models.response import DRIFT_TERMS, Response, drift_of, log_resemblance
 from moodkit.models.special import log_logistic
 
 Block = Mapping[str, Mapping[str, Any]]
 Fields = dict[str, Array]
 Act = Callable[[Values, State, Fields], Fields]
+ZERO = "zero for each lane"
 
 
 @dataclass(frozen=True)
@@ -37,10 +38,26 @@ class Program:
         response = Response(model.response, model.persistence, bin_width)
         return cls(model, parameters, len(layout.questions), n_labels, response)
 
-    def log_likelihood(self, x: Array, block: Block, dense: bool) -> Array:
-        """(part, session): each question's ratings, then the choices. `x` is (session, parameter)."""
+    def log_likelihood(self, x: Array, block: Block, dense: bool, held_out: bool = False) -> Array:
+        """(part, session): each question's ratings, then the choices.
+
+        `x` is (session, parameter), or many vectors for a block of one session. Ratings that are not fitted score 0,
+        unless they are `held_out`.
+        """
         p, moods, logits = self._at_ratings(x, block, dense)
         ratings, trials = block["ratings"], block["trials"]
+        if self.response.family != "none":
+            totals = self._score_ratings(p, moods, ratings, dense)
+        elif held_out:
+            totals = log_resemblance(ratings["rating"], moods, ratings["rated"] > 0)
+        else:
+            totals = jnp.zeros((self.n_questions, len(x)), x.dtype)
+        if logits is None:
+            return jnp.pad(totals, ((0, 1), (0, 0)))
+        made = trials["has chosen"] * trials["active row"] > 0
+        return jnp.vstack([totals, _total(jnp.where(made, _log_chosen(logits, trials), 0))])
+
+    def _score_ratings(self, p: Values, moods: Array, ratings: Mapping[str, Array], dense: bool) -> Array:
         rated, mean = ratings["rated"] > 0, self.model.link(moods)
         first = (jnp.arange(mean.shape[1]) == 0)[:, None]
         left, fresh = self.response.lingering(p, None if dense else ratings["gap"], first)
@@ -48,11 +65,7 @@ class Program:
             mean += left * jnp.pad((ratings["rating"] - mean)[:, :-1], ((0, 0), (1, 0), (0, 0)))
             mean = _apart(mean)
         scores = self.response.log_probability(p, ratings["rating"], mean, fresh)
-        totals = _total(jnp.where(rated, scores, 0))
-        if logits is None:
-            return jnp.pad(totals, ((0, 1), (0, 0)))
-        made = trials["has chosen"] * trials["active row"] > 0
-        return jnp.vstack([totals, _total(jnp.where(made, _log_chosen(logits, trials), 0))])
+        return _total(jnp.where(rated, scores, 0))
 
     def rated_moods(self, x: Array, block: Block, dense: bool) -> Array:
         """(session, question, rating): mean ratings before the link, and 0 where there was none."""
@@ -101,8 +114,9 @@ class Program:
 
     def _unpack(self, x: Array, block: Block) -> tuple[Fields, Fields]:
         """Parameters shared by all questions as (session,), and the others as (question, session)."""
-        shared, own, at = dict(block["constants"]), {}, 0
-        columns = x.T
+        columns, own, at = x.T, {}, 0
+        shared = dict(block["constants"]) | {ZERO: jnp.zeros_like(columns[0])}
+        shared |= {name: block["trials"][f"fixed {name}"][0] for name in self.model.fixed_by_column}
         for name, allowed, per_question in self.parameters:
             width = self.n_questions if per_question else 1
             value = block["units"][name] * allowed.constrain(columns[at : at + width])
@@ -114,7 +128,7 @@ class Program:
         return shared, own
 
     def _drift(self, p: Values, clocks: Mapping[str, Array]) -> Any:
-        return sum(p[name] * clocks[f"clock {name}"] for name in DRIFT_TERMS[self.model.drift])
+        return sum(p[name] * clocks[f"clock {name}"] for name in DRIFT_TERMS[drift_of(self.model)])
 
     def _run(self, shared: Fields, own: Fields, block: Block, act: Act | None = None) -> tuple[Array, Any, Fields]:
         # Mapping over questions repeats only what depends on a question's parameters: learning is computed once.
@@ -124,10 +138,13 @@ class Program:
         return jax.vmap(for_question, in_axes=(0, 1), out_axes=(1, None, 1))(own, dict(block["asked"]))
 
     def _scan(self, p: Values, trials: Fields, act: Act | None) -> tuple[Array, Any, Fields]:
-        model, zero = self.model, jnp.zeros_like(trials["active row"][0])
+        model, zero = self.model, p[ZERO]
 
         def per_session(state: State) -> State:
             return jax.tree.map(lambda value: jnp.broadcast_arrays(jnp.asarray(value, zero.dtype), zero)[0], state)
+
+        def seen(fields: Fields) -> Trial:
+            return Trial({name: jnp.broadcast_to(value, zero.shape) for name, value in fields.items()}, self.n_labels)
 
         def shown(state: State) -> tuple[Array, Fields]:
             return model.mood(p, state) + zero, {name: v for name, v in state.items() if not name.startswith("_")}
@@ -140,15 +157,15 @@ class Program:
                 fields = act(p, state, fields)
                 choice = fields["chosen"]
             elif model.choice_column:
-                first, *others = model.choose(p, state, Trial(fields, self.n_labels))
+                first, *others = model.choose(p, state, seen(fields))
                 choice = jnp.stack([logit - first + zero for logit in others])
-            updated = per_session(model.update(p, state, Trial(fields, self.n_labels)))
+            updated = per_session(model.update(p, state, seen(fields)))
             # Padding must not run on: an unstable model would overflow there and poison the gradient.
             state = jax.tree.map(lambda new, old: jnp.where(active, new, old), updated, state)
             return state, (shown(state), choice)
 
         opening = {name: values[0] for name, values in trials.items()} | {"drift": zero}
-        start = per_session(model.start(p, Trial(opening, self.n_labels)))
+        start = per_session(model.start(p, seen(opening)))
         # Recomputing a step on the way back is quicker than storing its intermediates.
         _, ((moods, states), choices) = jax.lax.scan(jax.checkpoint(advance, prevent_cse=False), start, trials)
         return moods, choices, states
@@ -197,6 +214,8 @@ def _along_time(values: Array, index: Array) -> Array:
         return flat_values.at[flat_index].get(mode="promise_in_bounds", wrap_negative_indices=False)
 
     sessions = values.shape[-1]
+    if index.shape[-1] < sessions:
+        return values.at[index[..., 0]].get(mode="promise_in_bounds", wrap_negative_indices=False)
     flat = (index * sessions + jnp.arange(sessions, dtype=index.dtype)).ravel()
     # A gather is scalar code, and so is whatever gets fused with it. A branch that is always taken keeps it apart.
     found = jax.lax.cond(flat[0] >= 0, gather, lambda *_: jnp.zeros(flat.shape, values.dtype), values.ravel(), flat)

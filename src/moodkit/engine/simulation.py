@@ -15,9 +15,7 @@ from moodkit.engine.prediction import Replay
 from moodkit.engine.problem import Problem, bind
 from moodkit.errors import InputError
 from moodkit.models.contract import Model
-from moodkit.tasks.contract import Columns, Task
-
-MOST_ROWS = 10_000_000
+from moodkit.tasks.contract import Columns, Task, participant_names
 
 
 @dataclass
@@ -29,23 +27,33 @@ class Played:
 
 
 def play(
-    rng: np.random.Generator, task: Task, model: Model, n: int, scale: Scale, people: Callable[[Layout], np.ndarray]
+    rng: np.random.Generator,
+    task: Task,
+    model: Model,
+    n: int,
+    scale: Scale,
+    people: Callable[[Layout], np.ndarray],
+    tolerant: bool = False,
 ) -> Played:
-    """`people` gives each person's unconstrained parameters, once their layout is known."""
+    """`people` gives each person's unconstrained parameters, once their layout is known.
+
+    Someone whose mood blows up is an error, unless `tolerant`: then their later ratings are empty.
+    """
     taking = _studies(rng, task, n, scale)
-    model = model.for_simulation(set(taking[0].trials))
+    model = model.suited(taking[0])[0].for_simulation(set(taking[0].trials))
     if missing := model.missing(set(taking[0].trials)):
         raise InputError(f"'{model.name}' cannot play the {task.name} task, which has no {', '.join(missing)}.")
     study = _following(taking, rng.integers(len(taking), size=len(taking[0].trials)))
     problem = bind(study, model)
     x = people(problem.layout)
-    if model.choice_column:
+    if model.choice_column and len(taking) > 1:
         study = _following(taking, _choices(rng, problem, taking, x))
         problem = bind(study, model, layout=problem.layout)
     replay = Replay(problem)
     predicted = replay.signals(x)["predicted"]
-    if not np.isfinite(predicted[replay.rated]).all():
-        raise InputError(f"With these parameter values, '{model}' blows up: its mood is no longer a finite number.")
+    blown_up = np.unique(problem.rows.session[~np.isfinite(predicted) & (problem.rows.question >= 0)])
+    if len(blown_up) and not tolerant:
+        raise InputError(f"With these parameter values, '{model}' blows up for {len(blown_up):,} of {n:,} people.")
     rating = np.full(len(study.trials), np.nan)
     rating[problem.row_numbers[replay.rated]] = replay.ratings(rng, x, predicted)
     return Played(replace(study, trials=study.trials.assign(rating=rating)), problem.layout, x)
@@ -53,17 +61,13 @@ def play(
 
 def _studies(rng: np.random.Generator, task: Task, n: int, scale: Scale) -> list[Study]:
     """For each option, the study in which everyone always takes it."""
-    length = task.length()
-    if n * length > MOST_ROWS:
-        raise InputError(f"{n:,} people with {length:,} trials each pass the limit of {MOST_ROWS:,} simulated trials.")
-    schedules = [task.schedule(rng) for _ in range(n)]
+    length, schedules = task.length(), task.schedules(rng, n)
 
     def joined(parts: list[Columns]) -> Columns:
         return {name: np.concatenate([np.broadcast_to(part[name], length) for part in parts]) for name in parts[0]}
 
-    names = np.array([f"p{number:0{max(len(str(n)), 3)}}" for number in range(1, n + 1)], object)
     trial = np.tile(np.arange(1, length + 1), n)
-    keys = {"participant": np.repeat(names, length), "session": "", "trial": trial}
+    keys = {"participant": np.repeat(participant_names(n), length), "session": "", "trial": trial}
     shown = pd.DataFrame(keys | {"time": (trial - 1) * task.seconds / 3600} | joined([s.shown for s in schedules]))
     rating = np.where(shown["question"].isna(), np.nan, 0.5)
     shown["question"] = shown["question"].fillna("").astype(str)

@@ -40,7 +40,7 @@ class Candidates:
 class Leaper:
     def __init__(self, target: Target, people: np.ndarray, atlases: Sequence[Atlas], chains: int) -> None:
         part = target.structure.part
-        self.people, self.shared = people, np.flatnonzero(part < 0)
+        self.people, self.shared, self.whole = people, np.flatnonzero(part < 0), target.structure.whole
         self.own = np.array([np.flatnonzero(part == k) for k in range(part.max() + 1)])
         rng = np.random.default_rng(0)
         fits = [
@@ -65,7 +65,9 @@ class Leaper:
         x[..., self.shared], x[..., self.own] = shared[:, 0], own.swapaxes(1, 2)
         x = x.reshape(*self.shape, -1)
         log_proposal = np.hstack([mixtures.log_own(shared, own, log_chance), np.repeat(log_shared, each, -1)[:, None]])
-        return Candidates(self.people, x, self.lanes.parts(x) - log_proposal.mT.reshape(*self.shape, -1))
+        parts = self.lanes.parts(x)
+        parts = np.stack([parts.sum(axis=-1), np.zeros(self.shape)], axis=-1) if self.whole else parts
+        return Candidates(self.people, x, parts - log_proposal.mT.reshape(*self.shape, -1))
 
 
 def _members(structure: Structure) -> np.ndarray:

@@ -30,6 +30,7 @@ class Settings:
     max_draws: int = 10_000
     checkpoints: Path | None = None
     progress: Progress = lambda activity, share: None
+    draws: int = 1_000_000
 
 
 @dataclass
@@ -68,6 +69,7 @@ class Estimates:
     convergence: Convergence | None = None
     details: dict[str, Any] = field(default_factory=dict)
     checkpoint: Path | None = None
+    weighing: Any = None
 
 
 def _precision_at(likelihood: Likelihood, x: np.ndarray, prior: Normal) -> np.ndarray:

@@ -33,7 +33,7 @@ def search_of(layout: Layout, rounds: int = 1) -> Search:
     starts, rng = np.tile(person_prior(layout).mean, (count, 1)), np.random.default_rng(0)
     for k in np.flatnonzero(searched):
         allowed, prior = layout.slots[k].parameter.range, layout.slots[k].parameter.prior
-        if np.isfinite(allowed.high - allowed.low):
+        if allowed.low >= 0 and allowed.high <= 1:
             grid = allowed.unconstrain(allowed.low + GRID * (allowed.high - allowed.low))
         else:
             grid = prior.mean + prior.sd * np.linspace(-2.5, 2.5, len(GRID))

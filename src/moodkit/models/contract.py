@@ -10,6 +10,7 @@ import numpy as np
 from jax import Array
 
 from moodkit.data.study import Study
+from moodkit.models.overrides import FIX, PRIOR, fixed_value
 from moodkit.models.parameters import Parameter
 from moodkit.options import Configurable, option
 
@@ -74,10 +75,14 @@ class Trial:
 
 
 def option_columns(available: Collection[str]) -> list[str]:
-    """`option_1`, `option_2` and so on, as far as they go."""
+    return numbered("option", available)
+
+
+def numbered(stem: str, available: Collection[str]) -> list[str]:
+    """`stem_1`, `stem_2` and so on, as far as they go."""
     names: list[str] = []
-    while f"option_{len(names) + 1}" in available:
-        names.append(f"option_{len(names) + 1}")
+    while f"{stem}_{len(names) + 1}" in available:
+        names.append(f"{stem}_{len(names) + 1}")
     return names
 
 
@@ -109,38 +114,50 @@ class Model(Configurable):
     """The options that `published=true` sets."""
     labelled: ClassVar[bool] = False
     """Reads `option_1`, `option_2`, ... and `choice`, the label that was chosen."""
+    contextual: ClassVar[bool] = False
+    """A label has another entry in a `table` for each set of options that it is offered in."""
+    ratings_optional: ClassVar[bool] = False
+    """Without ratings, fit the choices alone."""
     cohort: ClassVar[dict[str, tuple[float, float]]] = {}
     """See `typical`."""
     drift_sd: ClassVar[float] = 0.25
     """Prior SD of the drift over a whole session, before the link."""
 
-    response = option("censored", "the distribution of a rating around its mean", "gaussian", "beta")
+    response = option("censored", "the distribution of a rating; none fits the choices alone", "gaussian", "beta", "none")
     persistence = option(True, "what the model missed at the previous rating lingers")
     drift = option("trial", "what ratings drift along", "none", "block", "time", "time+block-time")
     published = option(False, "the paper's own response, drift, priors and timing")
+
+    def __init__(self, **given: Any) -> None:
+        """Besides its options, any model takes `fix.NAME` and `prior.NAME`."""
+        own = {key: str(value).strip() for key, value in given.items() if key.startswith((FIX, PRIOR))}
+        super().__init__(**{key: value for key, value in given.items() if key not in own})
+        self.given |= own
+        self.fixed = {key.removeprefix(FIX): fixed_value(text) for key, text in own.items() if key.startswith(FIX)}
+        self.priors = {key.removeprefix(PRIOR): text for key, text in own.items() if key.startswith(PRIOR)}
 
     def implied(self) -> dict[str, Any]:
         return self.paper if self.given.get("published") else {}
 
     def columns(self, available: Collection[str]) -> Sequence[Column]:
         """The numeric columns to read, given those that the study has."""
-        raise NotImplementedError
+        raise NotImplementedError("columns")
 
     def parameters(self, size: Size) -> Sequence[Parameter]:
         """The model's own parameters. The response layer adds those for drift and noise."""
-        raise NotImplementedError
+        raise NotImplementedError("parameters")
 
     def start(self, p: Values, trial: Trial) -> State:
         """The state before the first trial. Entries whose names do not begin with _ are latent signals."""
-        raise NotImplementedError
+        raise NotImplementedError("start")
 
     def choose(self, p: Values, state: State, trial: Trial) -> Sequence[Array]:
         """The logit of each option, if `choice_column` names one."""
-        raise NotImplementedError
+        raise NotImplementedError("choose")
 
     def update(self, p: Values, state: State, trial: Trial) -> State:
         """The state after this trial's choice and outcome."""
-        raise NotImplementedError
+        raise NotImplementedError("update")
 
     def mood(self, p: Values, state: State) -> Array:
         """The mean rating, before drift and link."""
@@ -158,11 +175,26 @@ class Model(Configurable):
     def missing(self, available: Collection[str]) -> list[str]:
         """The columns that the model needs and these lack."""
         needed = [column.name for column in self.columns(available) if not column.optional]
-        return [name for name in needed + ["option_1", "option_2", "choice"] * self.labelled if name not in available]
+        needed += ["option_1", "option_2", "choice"] * self.labelled + list(self.fixed_by_column.values())
+        return [name for name in needed if name not in available]
+
+    @property
+    def fixed_by_column(self) -> dict[str, str]:
+        return {name: value for name, value in self.fixed.items() if isinstance(value, str)}
+
+    def suited(self, study: Study) -> tuple["Model", list[str]]:
+        """The variant for this study, and notes that say why."""
+        if self.ratings_optional and self.response != "none" and study.trials["rating"].isna().all():
+            return self.changed(response="none"), ["There are no ratings, so the choices were fitted alone."]
+        return self, []
 
     def for_simulation(self, available: Collection[str]) -> "Model":
         """The variant that plays a task with these columns. One that makes no choices picks at random."""
-        return self
+        return self.changed(response="censored") if self.response == "none" else self
+
+    def prepare(self, study: Study, columns: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+        """Further columns, worked out once from the recorded ones. Empty cells are NaN here."""
+        return {}
 
     def typical(self, parameter: Parameter, question: str) -> tuple[float, float]:
         """The centre and spread of simulated people, on the unconstrained scale."""

@@ -5,7 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+import jax.scipy.special
 import numpy as np
+import scipy.special
 
 from moodkit.errors import InputError
 
@@ -51,6 +53,20 @@ UNIT = Range("logit", logistic, 0, 1)
 UNIT_PROBIT = Range("probit", _probit, 0, 1)
 
 
+def uniform(low: float, high: float) -> Range:
+    """A range over which a standard Normal prior is flat."""
+
+    def constrain(x: Any) -> Any:
+        return low + (high - low) * (jax.scipy.special if isinstance(x, jax.Array) else scipy.special).ndtr(x)
+
+    return Range(f"probit of {low:g} to {high:g}", constrain, low, high)
+
+
+def log_uniform(low: float, high: float) -> Range:
+    flat = uniform(math.log(low), math.log(high))
+    return Range(f"probit of ln {low:g} to ln {high:g}", lambda x: _exp(flat.constrain(x)), low, high)
+
+
 @dataclass(frozen=True)
 class Prior:
     """Beliefs on the unconstrained scale.
@@ -86,6 +102,8 @@ class Parameter:
     """The likelihood may have several peaks along it, so optimisers start all over its range."""
     deviation: str = ""
     """Deviations that share this label are centred on 0 and have one spread."""
+    geometric: bool = False
+    """A person's draws are averaged as logarithms."""
 
     @property
     def spread_unit(self) -> float:
@@ -94,6 +112,10 @@ class Parameter:
 
     def value(self, x: Any) -> Any:
         return self.unit * self.range.constrain(x)
+
+
+def baseline() -> Parameter:
+    return Parameter("baseline", "mood when nothing has happened", Prior(0.5, 0.3, 0.25), per_question=True)
 
 
 def weight(name: str, meaning: str, size: float = 1.0, sd: float = 0.25) -> Parameter:

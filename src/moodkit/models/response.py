@@ -30,7 +30,13 @@ DRIFT_TERMS = {
 BETA_MARGIN = 1e-6
 
 
+def drift_of(model: Model) -> str:
+    return "none" if model.response == "none" else model.drift
+
+
 def response_parameters(model: Model, size: Size) -> list[Parameter]:
+    if model.response == "none":
+        return []
     found = [
         weight(name, f"drift of ratings per {clock}", size(f"clock {name}"), model.drift_sd)
         for name, clock in DRIFT_TERMS[model.drift].items()
@@ -96,6 +102,18 @@ class Response:
     def _beta(self, p: Values, mean: Array | np.ndarray, fresh: Array | np.ndarray | float) -> tuple:
         precision = (p.precision + 1) / fresh - 1 if self.persistence else p.precision
         return mean.clip(BETA_MARGIN, 1 - BETA_MARGIN), precision
+
+
+def log_resemblance(y: Array, mood: Array, rated: Array) -> Array:
+    """Eldar & Niv's score of (question, rating, session): a unit Gaussian on the difference of the z-scores."""
+    count = rated.sum(axis=1, keepdims=True)
+
+    def z_scores(values: Array) -> Array:
+        values = jnp.where(rated, values - values[:, :1], 0)
+        centred = jnp.where(rated, values - values.sum(axis=1, keepdims=True) / jnp.maximum(count, 1), 0)
+        return centred / jnp.sqrt((centred**2).sum(axis=1, keepdims=True) / jnp.maximum(count - 1, 1) + 1e-30)
+
+    return jnp.where(rated, -0.5 * (z_scores(y) - z_scores(mood)) ** 2 - LOG_ROOT_TAU, 0).sum(axis=1)
 
 
 def _log_bin(z: Array, half_width: Array, lowest: Array, highest: Array) -> Array:

@@ -17,7 +17,7 @@ from moodkit.data.study import Study
 from moodkit.data.table import column_key
 from moodkit.errors import InputError
 from moodkit.models.contract import Column, Model, Size, State, Trial, Values
-from moodkit.models.parameters import POSITIVE, Parameter, Prior, rate, weight
+from moodkit.models.parameters import POSITIVE, Parameter, Prior, baseline, rate, weight
 from moodkit.options import option
 
 AMOUNTS = ("certain", "gamble_win", "gamble_loss")
@@ -77,7 +77,7 @@ class Rutledge(Model):
     def parameters(self, size: Size) -> list[Parameter]:
         stake = size(*AMOUNTS, "cr", "ev", "rpe")
         return [
-            Parameter("baseline", "mood when nothing has happened", Prior(0.5, 0.3, 0.25), per_question=True),
+            baseline(),
             *(
                 weight(name, f"effect of one unit of {column.meaning}", size(column.name) if self.inputs else stake)
                 for name, column in self.weights.items()
@@ -94,7 +94,8 @@ class Rutledge(Model):
         return "chose_gamble" if self.choices else None
 
     def for_simulation(self, available: Collection[str]) -> Model:
-        return type(self)(**(self.given | {"choices": True})) if "chose_gamble" in available else self
+        model = super().for_simulation(available)
+        return model.changed(choices=True) if "chose_gamble" in available else model
 
     def start(self, p: Values, trial: Trial) -> State:
         return {"mood": p.baseline} | ({} if self.inputs else {column.name: 0.0 for column in READY_MADE})

@@ -5,9 +5,15 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from moodkit.options import Configurable, option
+from moodkit.errors import InputError
+from moodkit.options import Configurable, numbers, option
 
 Columns = dict[str, Any]
+MOST_ROWS = 10_000_000
+
+
+def participant_names(n: int) -> np.ndarray:
+    return np.array([f"p{number:0{max(len(str(n)), 3)}}" for number in range(1, n + 1)], object)
 
 
 @dataclass
@@ -16,7 +22,7 @@ class Schedule:
 
     shown: Columns
     consequences: list[Columns]
-    """For each option, the columns that follow from taking it."""
+    """For each option, the columns that follow from taking it. Without a choice, one set: what the person does."""
 
 
 class Task(Configurable):
@@ -24,14 +30,32 @@ class Task(Configurable):
     """What a simulation writes, for the list of tasks."""
 
     rating_every = option(1.0, "trials from one rating to the next, on average", minimum=1)
+    rating_at = option("", "or the trials that a rating follows, joined by +")
     seconds = option(8.0, "duration of a trial")
 
     def length(self) -> int:
         raise NotImplementedError
 
-    def schedule(self, rng: np.random.Generator) -> Schedule:
+    def schedule(self, rng: np.random.Generator, person: int) -> Schedule:
+        """People are numbered from 0."""
         raise NotImplementedError
+
+    def schedules(self, rng: np.random.Generator, n: int) -> list[Schedule]:
+        if n * self.length() > MOST_ROWS:
+            raise InputError(f"{n:,} people with {self.length():,} trials each pass the limit of {MOST_ROWS:,} trials.")
+        return [self.schedule(rng, person) for person in range(n)]
+
+    def implied(self) -> dict[str, Any]:
+        if {"rating_every", "rating_at"} <= set(self.given):
+            raise InputError("Give rating_every or rating_at, not both.")
+        return {"rating_at": ""} if "rating_every" in self.given else {}
+
+    def question(self, trials: int) -> np.ndarray:
+        """The column `question`, for a task that has only one."""
+        return np.where(self.rated(trials), np.array("", object), np.array(None))
 
     def rated(self, trials: int) -> np.ndarray:
         """Evenly spaced: 2.5 alternates between gaps of 3 and 2."""
+        if self.rating_at:
+            return np.isin(np.arange(trials) + 1, numbers("rating_at", self.rating_at, 1, trials))
         return np.diff(np.floor(np.arange(trials + 1) / self.rating_every + 1e-9)) > 0

@@ -4,7 +4,6 @@ from itertools import product
 
 import numpy as np
 
-from moodkit.errors import InputError
 from moodkit.options import option
 from moodkit.tasks.contract import Schedule, Task
 
@@ -26,21 +25,19 @@ class Lottery(Task):
     columns = "certain, gamble_win, gamble_loss, p_win, chose_gamble, outcome, expected"
 
     trials = option(150, "number of trials", minimum=1)
-    p_win = option(0.5, "chance of a gamble's better amount")
+    p_win = option(0.5, "chance of a gamble's better amount", maximum=1)
     rating_every = option(2.5, "trials from one rating to the next, on average", minimum=1)
 
     def length(self) -> int:
         return self.trials
 
-    def schedule(self, rng: np.random.Generator) -> Schedule:
-        if self.p_win > 1:
-            raise InputError(f"p_win is a probability, not {self.p_win:g}.")
+    def schedule(self, rng: np.random.Generator, person: int) -> Schedule:
         in_turn = rng.permuted(np.tile(np.arange(OFFERS.shape[1]), (3, 1)), axis=1)
         offers = np.resize(OFFERS[np.arange(3), in_turn.T], (self.trials, 3))
         certain, win, loss = rng.permutation(offers).T
         shown = {
             "block": 1 + 3 * np.arange(self.trials) // self.trials,
-            "question": np.where(self.rated(self.trials), np.array("", object), np.array(None)),
+            "question": self.question(self.trials),
             "certain": certain,
             "gamble_win": win,
             "gamble_loss": loss,

@@ -6,7 +6,7 @@ from string import ascii_uppercase
 import numpy as np
 
 from moodkit.errors import InputError
-from moodkit.options import option
+from moodkit.options import numbers, option
 from moodkit.tasks.contract import Schedule, Task
 
 
@@ -23,11 +23,8 @@ class Selection(Task):
     test = option(1, "how often every pairing of symbols is shown at the end, without feedback")
 
     def _chances(self) -> np.ndarray:
-        try:
-            chances = np.array(self.probabilities.split("+"), float)
-        except ValueError:
-            chances = np.array([np.nan])
-        if not (((chances >= 0) & (chances <= 1)).all() and len(chances) <= 13):
+        chances = np.array(numbers("probabilities", self.probabilities, 0, 1))
+        if not 1 <= len(chances) <= 13:
             raise InputError(f"Write up to 13 probabilities joined by +, not '{self.probabilities}'.")
         return chances
 
@@ -37,7 +34,7 @@ class Selection(Task):
     def length(self) -> int:
         return self.blocks * self.block_length + self.test * len(self._pairings())
 
-    def schedule(self, rng: np.random.Generator) -> Schedule:
+    def schedule(self, rng: np.random.Generator, person: int) -> Schedule:
         chances, trials = self._chances(), self.blocks * self.block_length
         evenly = np.arange(trials).reshape(self.blocks, -1) % len(chances)
         pair = rng.permuted(evenly, axis=1).ravel()

@@ -1,7 +1,7 @@
 """`fit`, and the result that it returns."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,10 +10,12 @@ import numpy as np
 from moodkit.analysis.predictions import prediction_tables
 from moodkit.data.reading import Source
 from moodkit.data.study import Study
+from moodkit.engine.mistakes import explained, rehearse
 from moodkit.engine.problem import Problem, Screen, bind
 from moodkit.errors import InputError, suggest
 from moodkit.inference.methods import METHODS, Estimates, Settings
 from moodkit.models.contract import Model
+from moodkit.models.overrides import Belief
 from moodkit.models.registry import get_model
 from moodkit.report import fit_figures, fit_page
 from moodkit.report.methods_text import methods
@@ -57,15 +59,20 @@ class Fit(Result):
 
     def plot_ratings(self, participants: Sequence[str] = (), question: str | None = None) -> "Figure":
         """Ratings against predictions, for these people or for six who span the range of fit."""
-        return fit_figures.ratings(self.tables, self._question(question), participants)
+        return fit_figures.ratings(self._rated(), self._question(question), participants)
 
     def plot_checks(self, question: str | None = None) -> "Figure":
         """The predictive checks."""
-        return fit_figures.checks(self.tables, self._question(question))
+        return fit_figures.checks(self._rated(), self._question(question))
 
     def plot_course(self) -> "Figure":
         """Mean ratings and predictions over the session, beside the learning curves of a learning task."""
         return fit_figures.course(self.tables, self.run["questions"])
+
+    def _rated(self) -> fit_figures.Tables:
+        if "predicted" not in self.trials:
+            raise InputError("This fit is of the choices alone, so it predicts no ratings.")
+        return self.tables
 
     def _question(self, question: str | None) -> str:
         known = self.run["questions"]
@@ -82,6 +89,9 @@ def fit(
     seed: int = 0,
     chains: int | None = None,
     max_draws: int = Settings.max_draws,
+    draws: int = Settings.draws,
+    fix: Mapping[str, float | str] | None = None,
+    priors: Mapping[str, Belief] | None = None,
     min_sd: float = 0.0,
     out: Folder | None = None,
     progress: bool = True,
@@ -90,26 +100,32 @@ def fit(
 
     Args:
         study: from `read`, or anything that `read` takes with its defaults.
-        model: `name`, `name:option=value,...` or a Model.
-        method: `sample`, `laplace`, `map` or `ml`.
+        model: `name`, `name:option=value,...`, `file.py:Name` or a Model.
+        method: `sample`, `laplace`, `map`, `ml` or `importance`.
         chains: 4 or more. By default 4 to 6, depending on the size of the study.
         max_draws: the cap on draws in each chain. Sampling stops sooner once it has converged.
+        draws: how many draws from the prior `importance` weighs for each person.
+        fix: by parameter, a value for everyone, or the column that holds each session's.
+        priors: by parameter, (typical, SD), (typical, SD, spread) or ("uniform", low, high), in its own units.
         min_sd: leave out ratings whose SD on 0-1 is below this.
         out: a folder to save the fit in. A long run keeps a checkpoint there, and the same call resumes from it.
     """
-    began, model, study = time.perf_counter(), get_model(model), as_study(study)
+    began, model, study = time.perf_counter(), get_model(model, fix, priors), as_study(study)
     if method not in METHODS:
         raise InputError(f"There is no method '{method}'. {suggest(str(method), METHODS)}")
     if not 0 <= min_sd < 1:
         raise InputError(f"min_sd is an SD on the 0-1 scale, not {min_sd}.")
     seed, max_draws = whole("seed", seed, 0), whole("max_draws", max_draws, 10)
     chains = None if chains is None else whole("chains", chains, 4, 64)
-    problem = bind(study, model, Screen(min_sd, unaided=method == "ml"))
+    draws = whole("draws", draws, 1000, 10**10)
+    with explained(model):
+        problem = bind(study, model, Screen(min_sd, unaided=method == "ml"))
+        rehearse(problem)
     folder = None if out is None else Path(out).expanduser()
     if folder:
         store.claim(folder, Fit.kind, [*FILES, *["learning.csv"] * model.labelled], study.checksums.values())
     with progress_bar(progress) as update:
-        found = METHODS[method](problem.likelihood, Settings(seed, chains, max_draws, folder, update))
+        found = METHODS[method](problem.likelihood, Settings(seed, chains, max_draws, folder, update, draws))
         update("Summarising", 1)
         labelled = estimates.label(problem, found)
         tables = {
@@ -133,6 +149,8 @@ def _record(problem: Problem, found: Estimates) -> dict[str, Any]:
     run = record.about_run(Fit.kind) | record.about_model(problem.layout) | record.about_study(problem.study)
     run |= {"questions": list(problem.layout.questions), "notes": [*problem.study.notes, *problem.encoded.notes]}
     run |= {"fits_choices": bool(problem.layout.model.choice_column), "converged": found.converged}
+    if found.weighing:
+        run["importance"] = found.details
     if convergence := found.convergence:
         worst = np.nan_to_num([convergence.rhat.max(), convergence.ess.min()], nan=0, posinf=1e9)
         run["sampler"] = found.details | {"largest_rhat": float(worst[0]), "smallest_ess": float(worst[1])}
