@@ -8,9 +8,11 @@ from benchmarks.commands import commands, scaling
 from benchmarks.optimising import optimiser
 from benchmarks.sampling import doors_numpyro, doors_stan, lottery
 from benchmarks.seeds import seeds_default, seeds_published
+from benchmarks.theories import recovery, theories
+from benchmarks.weighing import importance
 
-PEERS = lottery, doors_stan, doors_numpyro, optimiser, cohort
-ALL = *PEERS, commands, scaling, seeds_published, seeds_default, repeated
+PEERS = lottery, doors_stan, doors_numpyro, optimiser, cohort, importance
+ALL = *PEERS, commands, scaling, seeds_published, seeds_default, repeated, theories, recovery
 JOBS = {job.__name__: job for job in ALL}
 
 if unknown := set(sys.argv[1:]) - set(JOBS):

@@ -32,6 +32,8 @@ def data_file(study, name="trials.csv"):
 
 
 def real(study):
+    if study == "learning":
+        return mk.read(data_file(study), columns={"outcome": "win", "outcome_1": "win_1", "outcome_2": "win_2"})
     return mk.read(data_file(study), scale=(0, 100) if study == "selection" else None)
 
 

@@ -8,11 +8,13 @@ import pandas as pd
 
 import moodkit as mk
 from moodkit.engine.problem import bind
-from moodkit.inference.setup import person_prior
 from moodkit.models.registry import get_model
 
 LENGTHS = {"a": 5, "b": 40, "c": 41}
-AMOUNTS = ["certain", "gamble_win", "gamble_loss", "outcome", "expected"]
+AMOUNTS = ["certain", "gamble_win", "gamble_loss", "outcome", "expected", "forgone"]
+AMOUNTS += ["outcome_1", "outcome_2", "outcome_3"]
+SLOTS = "slots:games=2,game_length=17,test=1,wheel=1,rating_every=1.5"
+GAMBLES = "gambles:amounts=2+1+-1,probabilities=0.2+0.8,repeats=6"
 
 
 @dataclass(frozen=True)
@@ -22,13 +24,17 @@ class Case:
     dense: bool = False
     """A rating on every trial, and nothing missing."""
     third_option: bool = False
+    on: str = ""
+    """The task, if not the model's usual one."""
 
     def __str__(self):
         return self.model + "-stepped" * bool(self.step) + "-dense" * self.dense + "-three" * self.third_option
 
     @property
     def task(self):
-        if self.model.startswith("rl-affect"):
+        if self.on:
+            return self.on
+        if get_model(self.model).labelled:
             return "selection:blocks=2,block_length=18,test=1"
         return f"lottery:trials=41,p_win=0.4,rating_every={1 if self.dense else 1.5}"
 
@@ -50,6 +56,16 @@ CASES = [
     Case("rl-affect:published=true"),
     Case("rl-affect:rates=single,drift=none", third_option=True),
     Case("rl-affect:memory=lags,value=after,drift=time+block-time"),
+    Case("mood-bias", on=SLOTS),
+    Case("mood-bias:published=true,mood=no-bias", on=SLOTS),
+    Case("mood-bias:bias=additive,bounded=false,unit=2,fix.beta=3,prior.eta_mood=uniform:0.1:0.5"),
+    Case("mood-bias:mood=none,fix.noise=0.2,persistence=false", on=SLOTS),
+    Case("advantage"),
+    Case("advantage:learning=momentum", on="bandit:arms=3,trials=41,feedback=full"),
+    Case("advantage:learning=mood,estimators=td+pwrd,persistence=false", on=GAMBLES),
+    Case("advantage:learning=mood-22,estimators=td,published=true", on=SLOTS),
+    Case("affect-control:star=3,ltar=7,sensitivity=0.8", on=SLOTS),
+    Case("affect-control:published=true", on="bandit:arms=2,trials=41,rewards=gaussian"),
 ]
 
 
@@ -79,13 +95,3 @@ def awkward_trials(case):
 def problem_for(case, trials=None, layout=None):
     study = mk.read(awkward_trials(case) if trials is None else trials, scale=case.scale)
     return bind(study, get_model(case.model), layout=layout)
-
-
-def some_people(problem, seed=0):
-    prior = person_prior(problem.layout)
-    noise = np.random.default_rng(seed).standard_normal((len(problem.fitted), len(prior.mean)))
-    return prior.mean + 0.25 * noise / np.sqrt(prior.precision)
-
-
-def scored(problem, x):
-    return problem.likelihood.bind(np.arange(len(x))).value_and_gradient(x)

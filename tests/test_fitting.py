@@ -8,7 +8,7 @@ from pandas.testing import assert_frame_equal
 import moodkit as mk
 from moodkit.engine.likelihood import kernel
 
-METHODS = ["sample", "laplace", "map", "ml"]
+METHODS = ["sample", "laplace", "map", "ml", "importance"]
 
 
 def fit(trials, model="rutledge", **options):
@@ -89,7 +89,7 @@ def test_hopeless_people_neither_stop_nor_move_the_rest(people, method):
     }
     extra = [rows.assign(participant=f"z{k}") for k, rows in enumerate(hopeless.values())]
     with_them, without = (
-        fit(t, method=method, max_draws=20) for t in (pd.concat([people.trials, *extra]), people.trials)
+        fit(t, method=method, max_draws=20, draws=1000) for t in (pd.concat([people.trials, *extra]), people.trials)
     )
     assert list(with_them.quality["status"][-4:]) == list(hopeless)
     assert_frame_equal(with_them.parameters, without.parameters)

@@ -16,11 +16,8 @@ LEAKY = {"baseline": 0.2, "w_outcome": 0.15, "gamma": 0.6, "delta": 0.4, "w_time
 
 def signals(model, values, **columns):
     problem = bind(mk.read(pd.DataFrame({"participant": "a", "rating": 0.5, **columns})), get_model(model))
-    x = [
-        slot.parameter.range.unconstrain(np.array(values[slot.parameter.name] / slot.parameter.unit))
-        for slot in problem.layout.slots
-    ]
-    return Replay(problem).signals(np.array([x]))
+    x = problem.layout.vectors({(name, ""): [value] for name, value in values.items()})
+    return Replay(problem).signals(x)
 
 
 @pytest.mark.parametrize(
@@ -51,6 +48,59 @@ def test_a_choice_without_an_outcome_is_scored_and_teaches_nothing():
     found = signals(model, values, option_1="A", option_2="B", choice=["A", "A", "B"], outcome=[1, np.nan, -1])
     assert_allclose(found["p_choice"], special.expit([0, 1, -1]))
     assert_allclose(found["rpe"], [1, 0, -1])
+
+
+def test_mood_bias_reproduces_known_values():
+    values, trials = {"eta_value": 0.1, "eta_mood": 0.1, "f": 1.2, "beta": 1}, {"outcome": [10] * 501, "choice": "A"}
+    found = signals("mood-bias:published=true", values, option_1="A", option_2="B", **trials)
+    assert_allclose(found["value"][1:4], [1, 2.04895753, 3.03539391], atol=1e-8)
+    assert_allclose(np.arctanh(found["mood"][:3]), [1, 1.94895753, 2.74049816], atol=1e-8)
+    assert_allclose([found["value"][500], found["mood"][499]], [9.946737, -0.067990], atol=1e-6)
+    assert_allclose(found["rpe_no_mood"], 10 * 0.9 ** np.arange(501), atol=1e-9)
+    assert_allclose(found["rpe_no_mood"] + found["rpe_from_mood"], found["rpe"], atol=1e-9)
+
+
+def test_the_wheel_moves_mood_and_no_value():
+    values = {"eta_value": 0.5, "eta_mood": 0.1, "f": 2, "beta": 1}
+    trials = {"option_1": ["", "A"], "option_2": ["", "B"], "choice": ["", "A"], "outcome": [7, 1]}
+    found = signals("mood-bias:published=true", values, **trials)
+    assert_allclose(found["rpe"], [7, 2 ** np.tanh(0.7)])
+
+
+@pytest.mark.parametrize(
+    ("learning", "theta"),
+    [("plain", 0.09823848), ("momentum", 0.14803017), ("mood", 0.14535002), ("mood-22", 0.08281437)],
+)
+def test_advantage_reproduces_known_values(learning, theta):
+    values = {"eta": 0.1, "eta_critic": 0.1, "eta_mood": 0.4, "baseline": 0, "w_mood": 1, "noise": 0.1}
+    model = f"advantage:published=true,estimators=td,learning={learning}"
+    found = signals(model, values, choice=list("ABAA"), outcome=[1, 0, 1, 1])
+    assert_allclose([found["value"][3], found["mood"][2]], [0.181, 0.484])
+    assert special.logit(found["p_choice"][3]) / 2 == pytest.approx(theta, abs=1e-8)
+
+
+def test_artificial_affect_reproduces_known_values():
+    values = {"alpha": 0.3, "beta_min": 1, "beta_max": 2, "baseline": 0.5, "w_mood": 1, "noise": 0.1}
+    model = "affect-control:published=true,star=2,ltar=4"
+    found = signals(model, values, choice=list("AB") * 4, outcome=[0, 0, 1, 1, 0, 0, 0, 1])
+    assert_allclose(found["predicted"], [0.5, 0.5, 1, 1, 0.5, 0, 0.047733, 1], atol=1e-6)
+    assert set(signals(model, values, choice=list("AB") * 9, outcome=[0.1] * 18)["mood"]) == {0.5}
+
+
+@pytest.mark.parametrize(
+    ("model", "columns", "message"),
+    [
+        ("advantage:estimators=pwrd", {}, "no column 'forgone'"),
+        ("advantage", {"outcome_1": [0, 0], "outcome_2": [0, 0]}, "'outcome' differs"),
+        ("advantage", {"outcome_1": [1, 0]}, "no column 'outcome_2'"),
+        ("advantage", {"forgone": 1, "option_1": "A", "option_2": "B", "option_3": "C"}, "over two options"),
+        ("leaky:response=none", {}, "makes no choices"),
+    ],
+)
+def test_a_file_that_does_not_suit_is_explained(model, columns, message):
+    trials = pd.DataFrame({"participant": "a", "rating": [0.2, 0.7], "choice": ["A", "B"], "outcome": [1, 0]} | columns)
+    with pytest.raises(mk.InputError, match=message):
+        mk.fit(trials, model)
 
 
 @pytest.mark.parametrize("step", [0.25, 0.1])

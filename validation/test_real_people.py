@@ -1,5 +1,7 @@
 """Public data sets, and what their authors found in them. docs/validation.md credits each."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,7 @@ import pytest
 import moodkit as mk
 from benchmarks.common import data_file, problem_of, real
 
+TUTORIAL = Path(__file__).parents[1] / "examples" / "blain_rutledge.py"
 PUBLISHED = "rl-affect:published=true"
 VECTOR = {"alpha_gain": 0.3, "alpha_loss": 0.1, "beta": 2, "baseline": 0.2, "w_time": -0.5}
 VECTOR |= {"w_value": 0.15, "w_rpe": 0.1, "gamma": 0.5, "precision": 10}
@@ -42,13 +45,15 @@ def test_selection_gives_the_known_centres(note):
 
 def test_selection_gives_the_known_log_likelihood():
     problem = problem_of(real("selection"), PUBLISHED)
-    declared = [slot.parameter for slot in problem.layout.slots]
-    x = np.array([p.range.unconstrain(np.array(VECTOR[p.name] / p.unit)) for p in declared])
+    x = problem.layout.vectors({slot.key: VECTOR[slot.key[0]] for slot in problem.layout.slots})
     values = problem.likelihood.bind(np.arange(20)).value_and_gradient(np.tile(x, (20, 1)))[0]
     assert (values[0], values.sum()) == pytest.approx((-293.4821, -15566.3491), abs=1e-4)
 
 
-@pytest.mark.parametrize(("name", "model"), [("doors", "leaky"), ("lottery", "rutledge")])
+@pytest.mark.parametrize(
+    ("name", "model"),
+    [("doors", "leaky"), ("learning", "mood-bias"), ("selection", "affect-control"), ("lottery", "rutledge")],
+)
 def test_default_fit_converges(name, model, note):
     converged_fit(name, model, note)
 
@@ -60,4 +65,16 @@ def test_least_squares_match_or_beat_the_authors(note):
     gain = both["r2"] - both["r2_stored"]
     note(f"r2 gain from {gain.min():.1e} to {gain.max():.3f}; {(gain > 0.001).sum()} rows better by over 0.001")
     assert len(both) == 60
+    assert (gain >= -0.001).all()
+
+
+@pytest.mark.parametrize(("stored", "belief"), [("m1_r2", False), ("m5_r2", True)])
+def test_the_tutorial_model_matches_or_beats_the_authors(stored, belief, note):
+    authors = pd.read_csv(data_file("learning", "authors_fits.csv"))
+    trials = pd.read_csv(data_file("learning")).query("trial <= 80").merge(authors[["participant", "choice_alpha"]])
+    model = f"{TUTORIAL}:BlainRutledge:belief={belief},response=gaussian,persistence=false,drift=none"
+    found = mk.fit(trials, model, method="ml", fix={"alpha": "choice_alpha"}, progress=False).quality.merge(authors)
+    gain = found["r2"] - found[stored]
+    note(f"mean r2 {found['r2'].mean():.3f} against {found[stored].mean():.3f}; gain from {gain.min():.1e}")
+    assert len(found) == 75
     assert (gain >= -0.001).all()

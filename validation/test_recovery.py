@@ -1,21 +1,17 @@
 """Simulated people, with rating noise: do the 95% intervals hold their true parameters?"""
 
-import pandas as pd
 import pytest
 
 import moodkit as mk
+from benchmarks.theories import RECOVERED, recovery_of
 
 
 def recovered(simulation, model, note):
-    fit = mk.fit(simulation.study, model, progress=False)
-    both = fit.parameters.merge(simulation.truth, on=["participant", "session", "question", "parameter"])
-    both["covered"] = both["value"].between(both["lower"], both["upper"])
-    table = both.groupby(["parameter", "question"], sort=False).apply(
-        lambda rows: pd.Series({"r": rows["estimate"].corr(rows["value"]), "coverage": rows["covered"].mean()})
-    )
-    note(f"coverage {both['covered'].mean():.1%}, {fit.run['sampler']}\n{table.unstack().round(2).to_string()}")
+    fit, table = recovery_of(simulation, model)
+    coverage = table["coverage"].mean()
+    note(f"coverage {coverage:.1%}, {fit.run['sampler']}\n{table.unstack().round(2).to_string()}")
     assert fit.converged
-    assert 0.92 <= both["covered"].mean() <= 0.98
+    assert 0.92 <= coverage <= 0.98
     return table
 
 
@@ -31,3 +27,8 @@ def test_lingering_noise_and_ratings_on_the_ends(note):
     note(f"{on_ends:.0%} of ratings are on an end")
     assert on_ends > 0.15
     assert recovered(simulation, "rutledge", note)["coverage"].between(0.92, 0.98).all()
+
+
+@pytest.mark.parametrize(("task", "model"), RECOVERED[:3])
+def test_the_theories_in_which_mood_feeds_back(task, model, note):
+    assert recovered(mk.simulate(task, model, 100, seed=1), model, note)["r"]["w_mood"].min() > 0.7

@@ -7,18 +7,40 @@ if TYPE_CHECKING:
     from moodkit.data.reading import read as read
     from moodkit.data.study import Study as Study
     from moodkit.errors import InputError as InputError
+    from moodkit.models.advantage import Advantage as Advantage
+    from moodkit.models.affect_control import AffectControl as AffectControl
+    from moodkit.models.contract import Column as Column
     from moodkit.models.contract import Model as Model
+    from moodkit.models.contract import add_at as add_at
+    from moodkit.models.contract import lookup as lookup
     from moodkit.models.leaky import Leaky as Leaky
+    from moodkit.models.mood_bias import MoodBias as MoodBias
+    from moodkit.models.parameters import POSITIVE as POSITIVE
+    from moodkit.models.parameters import UNIT as UNIT
+    from moodkit.models.parameters import Parameter as Parameter
+    from moodkit.models.parameters import Prior as Prior
+    from moodkit.models.parameters import baseline as baseline
+    from moodkit.models.parameters import rate as rate
+    from moodkit.models.parameters import weight as weight
     from moodkit.models.rl_affect import RlAffect as RlAffect
     from moodkit.models.rutledge import Rutledge as Rutledge
+    from moodkit.options import option as option
+    from moodkit.verbs.auditing import ModelCheck as ModelCheck
+    from moodkit.verbs.auditing import check_model as check_model
     from moodkit.verbs.checking import Check as Check
     from moodkit.verbs.checking import check as check
     from moodkit.verbs.demonstration import demo as demo
     from moodkit.verbs.fitting import Fit as Fit
     from moodkit.verbs.fitting import fit as fit
+    from moodkit.verbs.foreseeing import PriorPredictive as PriorPredictive
+    from moodkit.verbs.foreseeing import prior_predictive as prior_predictive
+    from moodkit.verbs.imaging import Regressors as Regressors
+    from moodkit.verbs.imaging import regressors as regressors
     from moodkit.verbs.listing import list_models as list_models
     from moodkit.verbs.listing import list_tasks as list_tasks
     from moodkit.verbs.loading import load as load
+    from moodkit.verbs.scheduling import Conditions as Conditions
+    from moodkit.verbs.scheduling import schedule as schedule
     from moodkit.verbs.simulating import Simulation as Simulation
     from moodkit.verbs.simulating import simulate as simulate
 
@@ -27,15 +49,24 @@ _HOMES = {
     "data.reading": ["read"],
     "data.study": ["Study"],
     "errors": ["InputError"],
-    "models.contract": ["Model"],
+    "models.advantage": ["Advantage"],
+    "models.affect_control": ["AffectControl"],
+    "models.contract": ["Column", "Model", "add_at", "lookup"],
     "models.leaky": ["Leaky"],
+    "models.mood_bias": ["MoodBias"],
+    "models.parameters": ["POSITIVE", "UNIT", "Parameter", "Prior", "baseline", "rate", "weight"],
     "models.rl_affect": ["RlAffect"],
     "models.rutledge": ["Rutledge"],
+    "options": ["option"],
+    "verbs.auditing": ["ModelCheck", "check_model"],
     "verbs.checking": ["Check", "check"],
     "verbs.demonstration": ["demo"],
     "verbs.fitting": ["Fit", "fit"],
+    "verbs.foreseeing": ["PriorPredictive", "prior_predictive"],
+    "verbs.imaging": ["Regressors", "regressors"],
     "verbs.listing": ["list_models", "list_tasks"],
     "verbs.loading": ["load"],
+    "verbs.scheduling": ["Conditions", "schedule"],
     "verbs.simulating": ["Simulation", "simulate"],
 }
 __all__ = [name for names in _HOMES.values() for name in names]

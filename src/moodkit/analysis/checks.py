@@ -12,6 +12,7 @@ STRETCHES = 10
 LAGS = (1, 2, 3, 4, 5)
 AFTER = (0, 1, 2, 3, 4)
 NEAR_END = 0.005
+CHECK_COLUMNS = ["question", "check", "at", "observed", "predicted", "lower", "upper"]
 
 
 class Checks:
@@ -56,7 +57,7 @@ class Checks:
         reach = stdtrit(len(fake) - 1, 0.975) * np.sqrt(1 + 1 / len(fake)) * (fake - real).std(axis=0, ddof=1)
         table = pd.DataFrame(
             [(question, *key) for key in observed[0] for question in self.questions],
-            columns=["question", "check", "at"],
+            columns=CHECK_COLUMNS[:3],
         )
         centre = fake.mean(axis=0).ravel()
         table = table.assign(observed=real.mean(axis=0).ravel(), predicted=centre)

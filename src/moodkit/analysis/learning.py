@@ -18,7 +18,7 @@ def learning_curves(problem: Problem, signals: dict[str, np.ndarray]) -> pd.Data
     taught = ~np.isnan(rows.columns["choice"] + outcome)
     session, choice = rows.session[taught], rows.columns["choice"][taught].astype(int)
     offered = np.nan_to_num([rows.columns[name][taught] for name in names], nan=-1).astype(int)
-    paid = np.full((len(problem.fitted), problem.encoded.n_labels + 1), -np.inf)
+    paid = np.full((len(problem.fitted), offered.max(initial=0) + 2), -np.inf)
     means = pd.Series(outcome[taught]).groupby([session, choice]).mean()
     paid[means.index.get_level_values(0), means.index.get_level_values(1)] = means
     better = paid[session, offered].argmax(axis=0)

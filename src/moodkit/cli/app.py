@@ -24,7 +24,7 @@ app = typer.Typer(
 )
 
 Data = Annotated[list[Path], Argument(help="Tables with one row for each trial, or folders of them.")]
-ModelName = Annotated[str, Option(help="NAME or NAME:option=value,... See `moodkit models`.")]
+ModelName = Annotated[str, Option(help="NAME[:option=value,...] from `moodkit models`, or your own FILE.py:Name.")]
 Out = Annotated[Path | None, Option(help="Folder for the results. By default a new one: results, results-2, ...")]
 Seed = Annotated[int, Option(help="The same seed gives the same result.")]
 Quiet = Annotated[bool, Option("--quiet", help="Show no progress.")]
@@ -39,6 +39,15 @@ RatingBefore = Annotated[
 ]
 Keep = Annotated[
     list[str] | None, Option(metavar="COLUMN", help="Carry an extra column into trials.csv.", rich_help_panel=READING)
+]
+TaskName = Annotated[str | None, Option(help="NAME or NAME:option=value,... See `moodkit tasks`.")]
+SomeData = Annotated[list[Path] | None, Argument(help="Tables with one row for each trial, or folders of them.")]
+Fix = Annotated[
+    list[str] | None, Option(metavar="NAME=VALUE", help="Hold a parameter at a number, or at a column's values.")
+]
+Priors = Annotated[
+    list[str] | None,
+    Option("--prior", metavar="NAME=PRIOR", help="TYPICAL:SD[:SPREAD] or uniform:LOW:HIGH, in the parameter's units."),
 ]
 
 
@@ -65,6 +74,10 @@ def _read(data: list[Path], scale: str | None, column: list[str] | None, before:
     return mk.read(data, scale=scale, columns=columns, rating_before=before, keep=keep or ())
 
 
+def _overrides(fix: list[str] | None, priors: list[str] | None) -> dict[str, Any]:
+    return {"fix": assignments(fix or [], "NAME=VALUE"), "priors": assignments(priors or [], "NAME=TYPICAL:SD")}
+
+
 def _announce(result: Any, folder: Path) -> None:
     print(f"{result}\n\nReport: {folder / 'report.html'}")
     if not result.run.get("converged", True):
@@ -85,9 +98,20 @@ def models(model: Annotated[str | None, Argument(help="Just this one, as NAME[:o
 
 
 @app.command()
-def tasks(task: Annotated[str | None, Argument(help="Just this one.")] = None) -> None:
-    """List the tasks that can be simulated, with their options."""
-    print(mk.list_tasks(task))
+def tasks(
+    task: Annotated[str | None, Argument(help="Just this one, as NAME[:option=value,...].")] = None,
+    out: Annotated[Path | None, Option(help="Write the task's schedule here, for PsychoPy or jsPsych.")] = None,
+    n: Annotated[int, Option("--n", help="Number of schedules to write.")] = 1,
+    seed: Seed = 0,
+) -> None:
+    """List the tasks with their options, or write one's schedule."""
+    if out is None:
+        print(mk.list_tasks(task))
+    elif task is None:
+        raise InputError("Name the task whose schedule to write, as in: moodkit tasks slots --out FOLDER.")
+    else:
+        result = mk.schedule(task, n, seed=seed)
+        _announce(result, result.save(out))
 
 
 @app.command()
@@ -109,11 +133,16 @@ def check(
 def fit(
     data: Data,
     model: ModelName,
-    method: Annotated[str, Option(help="sample (exact), laplace (a quick look), map or ml (people alone).")] = "sample",
+    method: Annotated[
+        str, Option(help="sample (exact), laplace (a quick look); or each person alone by map, ml or importance.")
+    ] = "sample",
     out: Out = None,
     seed: Seed = 0,
     chains: Annotated[int | None, Option(help="4 or more. By default 4 to 6, by the size of the study.")] = None,
     max_draws: Annotated[int, Option(help="Cap on the draws in each chain.")] = 10_000,
+    draws: Annotated[int, Option(help="Draws from the prior, for importance.")] = 1_000_000,
+    fix: Fix = None,
+    priors: Priors = None,
     min_sd: Annotated[float, Option(help="Leave out ratings whose SD on 0-1 is below this.")] = 0.0,
     quiet: Quiet = False,
     scale: ScaleText = None,
@@ -124,6 +153,7 @@ def fit(
     """Estimate every person's parameters. After an interruption, the same command resumes."""
     study, folder = _read(data, scale, column, rating_before, keep), _folder(out)
     settings: dict[str, Any] = {"seed": seed, "chains": chains, "max_draws": max_draws, "min_sd": min_sd}
+    settings |= {"draws": draws, **_overrides(fix, priors)}
     _announce(mk.fit(study, model, method=method, out=folder, progress=not quiet, **settings), folder)
 
 
@@ -144,6 +174,60 @@ def simulate(
     given = assignments(parameter or [], "NAME=VALUE or NAME=TYPICAL:SPREAD")
     wanted: dict[str, Any] = {name: text.split(":") if ":" in text else text for name, text in given.items()}
     result = mk.simulate(task, model, n, seed=seed, parameters=wanted, scale=scale)
+    _announce(result, result.save(_folder(out)))
+
+
+@app.command()
+def priors(
+    model: ModelName,
+    data: SomeData = None,
+    task: TaskName = None,
+    n: Annotated[int, Option("--n", help="Number of people.")] = 400,
+    alone: Annotated[bool, Option("--alone", help="Use the priors of a person who is fitted alone.")] = False,
+    fix: Fix = None,
+    priors: Priors = None,
+    out: Out = None,
+    seed: Seed = 0,
+    scale: ScaleText = None,
+    column: Columns = None,
+    rating_before: RatingBefore = False,
+) -> None:
+    """Plot the ratings that a model's priors expect, on your trials or on a task."""
+    study = _read(data, scale, column, rating_before, None) if data else None
+    result = mk.prior_predictive(model, study, task=task, n=n, alone=alone, seed=seed, **_overrides(fix, priors))
+    _announce(result, result.save(_folder(out)))
+
+
+@app.command()
+def check_model(
+    model: Annotated[str, Argument(help="FILE.py:Name")],
+    data: SomeData = None,
+    task: TaskName = None,
+    out: Annotated[Path | None, Option(help="Also save the verdict in this folder.")] = None,
+    scale: ScaleText = None,
+    column: Columns = None,
+    rating_before: RatingBefore = False,
+) -> None:
+    """Test a model of your own, as the built-in ones are tested."""
+    result = mk.check_model(model, _read(data, scale, column, rating_before, None) if data else None, task=task)
+    if out:
+        result.save(out)
+    if not result.passed:
+        raise InputError(str(result))
+    print(result)
+
+
+@app.command()
+def regressors(
+    results: Annotated[Path, Argument(help="The folder of a fit, whose data had a column 'onset' in seconds.")],
+    group: Annotated[bool, Option("--group", help="Use the group's parameters, not each person's.")] = False,
+    label: Annotated[str, Option(help="The task's label in the files' names.")] = "mood",
+    duration: Annotated[float | None, Option(help="Of every event. By default the column 'duration', or 0.")] = None,
+    model: Annotated[str | None, Option(help="For --group, the FILE.py:Name of your own model.")] = None,
+    out: Out = None,
+) -> None:
+    """Write a fit's mood, values and prediction errors as BIDS events."""
+    result = mk.regressors(results, group=group, label=label, duration=duration, model=model)
     _announce(result, result.save(_folder(out)))
 
 

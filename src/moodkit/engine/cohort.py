@@ -38,4 +38,4 @@ def _from_units(slot: Slot, given: Wanted | None) -> tuple[float, float]:
     low, high = ends(parameter)
     if not (allowed(parameter, typical) and 0 <= spread < np.inf):
         raise InputError(f"{parameter.name} lies from {low:g} to {high:g}, with a spread of 0 or more; not {given}.")
-    return float(parameter.range.unconstrain(typical / parameter.unit)), spread / parameter.spread_unit
+    return float(parameter.position(typical)), spread / parameter.spread_unit

@@ -114,6 +114,10 @@ class Layout:
                     found[name, question if name in self._own else ""] = np.asarray(value)
         return found
 
+    def vectors(self, values: Mapping[Key, Any]) -> np.ndarray:
+        """The inverse of `values`."""
+        return np.stack([slot.parameter.position(values[slot.key]) for slot in self.slots], axis=-1)
+
     def by_series(self, x: np.ndarray, names: Sequence[str], series: np.ndarray) -> Values:
         """The named per-question parameters, for each of `series`: see `Rows.series`."""
         values = {(name, q): np.full(len(x), value) for name, value in self.constants.items() for q in self.questions}

@@ -28,7 +28,7 @@ ADVICE = {
         "Each value is an array with one entry a person, so `float`, `int` and the math module cannot take it. "
         "Use jax.numpy, as in jnp.exp."
     ),
-    "item assignment|immutable": "Arrays cannot be changed in place. Use mk.add_at or jnp.where, and return the result.",
+    "item assignment|immutable": "Arrays cannot be changed in place. Make new ones with mk.add_at or jnp.where.",
     "Dict key mismatch|pytree structure|Expected dict": (
         "`update` must return a dictionary with the same entries as `start`, changed or not."
     ),

@@ -1,5 +1,8 @@
 """What a model predicts on each row, and ratings drawn around those predictions."""
 
+import re
+from functools import cached_property
+
 import numpy as np
 import pandas as pd
 
@@ -28,14 +31,27 @@ class Replay:
         rows = np.flatnonzero(lane[self.problem.rows.session] >= 0)
         return rows, lane[self.problem.rows.session[rows]]
 
+    @cached_property
+    def latent(self) -> dict[str, bool]:
+        """The model's signals, and whether each differs between questions."""
+        count = len(self.problem.layout.slots)
+        x = np.tile(np.linspace(0.05, 0.15, count), (len(self.problem.fitted), 1))
+        output = {name: np.asarray(values) for name, values in self.lanes.run("signals", x)[0][1].items()}
+        own = (name for name in output if name != "predicted" and not re.fullmatch(r"p_choice|p_option_\d+", name))
+        return {name: bool((np.ptp(output[name], axis=1) > 0).any()) for name in sorted(own, key=lambda n: n != "mood")}
+
     def choices(self, x: np.ndarray) -> np.ndarray:
         chosen = np.zeros(len(self._step), int)
         for (rows, lane), (_, output) in zip(self._cells, self.lanes.run("play", x), strict=True):
             chosen[rows] = np.asarray(output)[self._step[rows], lane]
         return chosen
 
-    def signals(self, x: np.ndarray) -> dict[str, np.ndarray]:
-        """Each for the question that was asked. Where none was, only what all questions share."""
+    def signals(self, x: np.ndarray, each_question: bool = False) -> dict[str, np.ndarray]:
+        """Each for the question that was asked. Where none was, only what all questions share.
+
+        With `each_question`, what they do not share is also given on every row, as `name_question`.
+        """
+        questions = self.problem.layout.questions
         found: dict[str, np.ndarray] = {}
         for (rows, lane), (_, output) in zip(self._cells, self.lanes.run("signals", x), strict=True):
             question, step = self.problem.rows.question[rows], self._step[rows]
@@ -45,6 +61,8 @@ class Replay:
                 if values.shape[1] > 1:  # Where no question was asked, `own` is the last one's.
                     own = np.where((question >= 0) | (own == values[step, 0, lane]), own, np.nan)
                 found.setdefault(name, np.empty(len(self._step)))[rows] = own
+                for k, asked in enumerate(questions if each_question and self.latent.get(name) else ()):
+                    found.setdefault(f"{name}_{asked}", np.empty(len(self._step)))[rows] = values[step, k, lane]
         return found
 
     def ratings(self, rng: np.random.Generator, x: np.ndarray, predicted: np.ndarray) -> np.ndarray:

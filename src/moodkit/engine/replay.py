@@ -10,6 +10,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from moodkit.engine.layout import Layout
+from moodkit.engine.packing import is_label
 from moodkit.models.contract import Model, State, Trial, Values, option_columns
 from moodkit.models.parameters import Range
 from moodkit.models.response import DRIFT_TERMS, Response, drift_of, log_resemblance
@@ -139,12 +140,14 @@ class Program:
 
     def _scan(self, p: Values, trials: Fields, act: Act | None) -> tuple[Array, Any, Fields]:
         model, zero = self.model, p[ZERO]
+        sweeping = trials["active row"].shape[-1] < len(zero)  # One session, and no gradient.
 
         def per_session(state: State) -> State:
             return jax.tree.map(lambda value: jnp.broadcast_arrays(jnp.asarray(value, zero.dtype), zero)[0], state)
 
         def seen(fields: Fields) -> Trial:
-            return Trial({name: jnp.broadcast_to(value, zero.shape) for name, value in fields.items()}, self.n_labels)
+            wide = {name: jnp.broadcast_to(value, zero.shape) for name, value in fields.items() if not is_label(name)}
+            return Trial(fields | wide, self.n_labels)
 
         def shown(state: State) -> tuple[Array, Fields]:
             return model.mood(p, state) + zero, {name: v for name, v in state.items() if not name.startswith("_")}
@@ -161,11 +164,16 @@ class Program:
                 choice = jnp.stack([logit - first + zero for logit in others])
             updated = per_session(model.update(p, state, seen(fields)))
             # Padding must not run on: an unstable model would overflow there and poison the gradient.
-            state = jax.tree.map(lambda new, old: jnp.where(active, new, old), updated, state)
-            return state, (shown(state), choice)
+            if not sweeping:
+                updated = jax.tree.map(lambda new, old: jnp.where(active, new, old), updated, state)
+            return updated, (shown(updated), choice)
 
         opening = {name: values[0] for name, values in trials.items()} | {"drift": zero}
         start = per_session(model.start(p, seen(opening)))
+        if sweeping:
+            moods, choices = jax.lax.scan(advance, start, {name: values[1:] for name, values in trials.items()})[1]
+            choices = None if choices is None else jnp.pad(choices, ((1, 0), (0, 0), (0, 0)))
+            return jnp.vstack([shown(start)[0], moods[0]]), choices, {}
         # Recomputing a step on the way back is quicker than storing its intermediates.
         _, ((moods, states), choices) = jax.lax.scan(jax.checkpoint(advance, prevent_cse=False), start, trials)
         return moods, choices, states

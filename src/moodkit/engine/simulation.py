@@ -24,21 +24,14 @@ class Played:
     """Its ratings are as drawn: a Gaussian response may leave 0-1."""
     layout: Layout
     x: np.ndarray
+    asked: np.ndarray
+    """Marks the rows on which a rating was asked for."""
 
 
 def play(
-    rng: np.random.Generator,
-    task: Task,
-    model: Model,
-    n: int,
-    scale: Scale,
-    people: Callable[[Layout], np.ndarray],
-    tolerant: bool = False,
+    rng: np.random.Generator, task: Task, model: Model, n: int, scale: Scale, people: Callable[[Layout], np.ndarray]
 ) -> Played:
-    """`people` gives each person's unconstrained parameters, once their layout is known.
-
-    Someone whose mood blows up is an error, unless `tolerant`: then their later ratings are empty.
-    """
+    """`people` gives each person's unconstrained parameters, once their layout is known."""
     taking = _studies(rng, task, n, scale)
     model = model.suited(taking[0])[0].for_simulation(set(taking[0].trials))
     if missing := model.missing(set(taking[0].trials)):
@@ -49,14 +42,24 @@ def play(
     if model.choice_column and len(taking) > 1:
         study = _following(taking, _choices(rng, problem, taking, x))
         problem = bind(study, model, layout=problem.layout)
-    replay = Replay(problem)
+    return rate(rng, problem, x)
+
+
+def rate(rng: np.random.Generator, problem: Problem, x: np.ndarray) -> Played:
+    """New ratings for the trials as they were played. Someone whose mood ever blows up gives none."""
+    replay, study, rows = Replay(problem), problem.study, problem.rows
     predicted = replay.signals(x)["predicted"]
-    blown_up = np.unique(problem.rows.session[~np.isfinite(predicted) & (problem.rows.question >= 0)])
-    if len(blown_up) and not tolerant:
-        raise InputError(f"With these parameter values, '{model}' blows up for {len(blown_up):,} of {n:,} people.")
-    rating = np.full(len(study.trials), np.nan)
-    rating[problem.row_numbers[replay.rated]] = replay.ratings(rng, x, predicted)
-    return Played(replace(study, trials=study.trials.assign(rating=rating)), problem.layout, x)
+    known = (rows.question >= 0) | (len(study.questions) == 1)
+    blown_up = np.isin(rows.session, rows.session[known & ~np.isfinite(predicted)])
+    drawn = replay.ratings(rng, x, np.where(blown_up, 0.5, predicted))
+    rating, asked = np.full(len(study.trials), np.nan), np.zeros(len(study.trials), bool)
+    rating[problem.row_numbers[replay.rated]] = np.where(blown_up[replay.rated], np.nan, drawn)
+    asked[problem.row_numbers[replay.rated]] = True
+    return Played(replace(study, trials=study.trials.assign(rating=rating)), problem.layout, x, asked)
+
+
+def suits(task: Task, model: Model) -> bool:
+    return not model.missing(set(_studies(np.random.default_rng(0), task, 1, Scale())[0].trials))
 
 
 def _studies(rng: np.random.Generator, task: Task, n: int, scale: Scale) -> list[Study]:

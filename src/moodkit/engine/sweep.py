@@ -44,7 +44,7 @@ class Sweep:
         each = -(-count // WIDTH)
         if count % WIDTH:
             x = np.pad(x, ((0, 0), (0, 0), (0, each * WIDTH - count)), "edge")
-        rows = x.astype(dtype, copy=False).reshape(*x.shape[:2], each, WIDTH).swapaxes(1, 2)
+        rows: np.ndarray = x.astype(dtype, copy=False).reshape(*x.shape[:2], each, WIDTH).swapaxes(1, 2)
         found = np.empty((len(x), each, self.likelihood.program.n_questions + 1, WIDTH), dtype)
         for number in np.unique(self.block_of[sessions]):
             _, bucket, block = self.blocks[number]

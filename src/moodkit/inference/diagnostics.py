@@ -18,6 +18,8 @@ PEOPLE_SHARE = 0.99
 CELLS_AT_ONCE = 2**19
 UNMIXED = f"R-hat above {PERSON_RHAT}"
 UNSETTLED = "the optimiser did not settle"
+FEWEST_EFFECTIVE = 100
+FEW_DRAWS = f"under {FEWEST_EFFECTIVE} effective draws"
 
 
 @dataclass

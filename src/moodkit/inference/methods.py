@@ -11,8 +11,9 @@ from moodkit.engine.likelihood import Likelihood
 from moodkit.engine.runtime import in_parallel
 from moodkit.inference.atlas import with_prior_removed
 from moodkit.inference.checkpoint import Checkpoint
-from moodkit.inference.diagnostics import Convergence
+from moodkit.inference.diagnostics import FEWEST_EFFECTIVE, Convergence
 from moodkit.inference.empirical import population_peak, with_spreads
+from moodkit.inference.importance import Weighed, weigh
 from moodkit.inference.optimise import Peaks, covariance, curvatures, find_peaks, join, polish
 from moodkit.inference.sampler import Progress, Sampler
 from moodkit.inference.setup import person_prior, population_of, search_of
@@ -69,7 +70,7 @@ class Estimates:
     convergence: Convergence | None = None
     details: dict[str, Any] = field(default_factory=dict)
     checkpoint: Path | None = None
-    weighing: Any = None
+    weighing: Weighed | None = None
 
 
 def _precision_at(likelihood: Likelihood, x: np.ndarray, prior: Normal) -> np.ndarray:
@@ -83,8 +84,11 @@ def _around(likelihood: Likelihood, peaks: Peaks, prior: Normal, rng: np.random.
     evidence = None
     if prior.precision.all():
         evidence = peaks.height[:, 0] + 0.5 * (np.log(prior.precision).sum() + np.linalg.slogdet(found.covariance)[1])
-    converged = bool(unsettled.sum() <= max(1, 0.01 * len(best)) and not unsettled.all())
-    return Estimates(found.draws(rng), converged, unsettled, peaks=found, log_evidence=evidence)
+    return Estimates(found.draws(rng), _few(unsettled), unsettled, peaks=found, log_evidence=evidence)
+
+
+def _few(unsettled: np.ndarray) -> bool:
+    return bool(unsettled.sum() <= max(1, 0.01 * len(unsettled)) and not unsettled.all())
 
 
 def _alone(likelihood: Likelihood, settings: Settings, prior: Normal) -> Estimates:
@@ -153,9 +157,21 @@ def sample(likelihood: Likelihood, settings: Settings) -> Estimates:
     )
 
 
+def importance(likelihood: Likelihood, settings: Settings) -> Estimates:
+    found = weigh(replace(likelihood, dtype=np.float32), settings.seed, settings.draws, settings.progress)
+    tally, unsettled = found.tally, found.tally.effective < FEWEST_EFFECTIVE
+    details = {"draws": settings.draws, "tailored": int(found.tailored.sum())}
+    details |= {"fewest_effective": round(tally.effective.min()), "median_effective": round(np.median(tally.effective))}
+    people = tally.draws.swapaxes(0, 1)[None]
+    return Estimates(
+        people, _few(unsettled), unsettled, log_evidence=tally.log_evidence, details=details, weighing=found
+    )
+
+
 METHODS: dict[str, Callable[[Likelihood, Settings], Estimates]] = {
     "sample": sample,
     "laplace": laplace,
     "map": maximum_posterior,
     "ml": maximum_likelihood,
+    "importance": importance,
 }

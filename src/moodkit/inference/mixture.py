@@ -34,31 +34,46 @@ def _log_determinant(triangle: np.ndarray) -> np.ndarray:
     return np.log(triangle.diagonal(axis1=-2, axis2=-1)).sum(axis=-1)
 
 
-def fit_mixture(rng: np.random.Generator, draws: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Log weights, means and Cholesky factors, by EM. Weights are flattened, so that slight modes are still tried."""
-    origin, scale = draws.mean(axis=0), draws.std(axis=0) + 1e-9
-    z, size = (draws - origin) / scale, draws.shape[1]
-    count = int(np.clip(len(z) // (DRAWS_A_DIMENSION * size), 1, COMPONENTS))
-    distance = np.empty((count, len(z)))
+def fit_mixture(
+    rng: np.random.Generator, draws: np.ndarray, steps: int = EM_STEPS, padded: bool = True
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Log weights, means and Cholesky factors for (..., draw, dimension), by EM; `padded` to `COMPONENTS`.
+
+    Weights are flattened, so that slight modes are still tried.
+    """
+    origin, scale = draws.mean(axis=-2, keepdims=True), draws.std(axis=-2, keepdims=True) + 1e-9
+    z, (*batch, length, size) = (draws - origin) / scale, draws.shape
+    count = int(np.clip(length // (DRAWS_A_DIMENSION * size), 1, COMPONENTS))
+    distance = np.empty((*batch, count, length))
     for k in range(count):
-        seed = choose(rng, np.log(distance[:k].min(axis=0) + 1e-300)) if k else rng.integers(len(z))
-        distance[k] = ((z - z[seed]) ** 2).sum(axis=1)
-    shares = softmax(-distance.T).T
-    products = (z[:, :, None] * z[:, None, :]).reshape(len(z), -1)
-    for _ in range(EM_STEPS):
-        total = shares.sum(axis=1) + 1e-9
-        mean = shares @ z / total[:, None]
-        scatter = (shares @ products).reshape(count, size, size) - total[:, None, None] * mean[:, :, None] * mean[
-            :, None
-        ]
-        pooled = scatter.sum(axis=0) / len(z) + 1e-6 * np.eye(size)
-        lower = np.linalg.cholesky((scatter + 2 * pooled) / (total + 2)[:, None, None])
-        white = _whitened(z, mean, np.linalg.inv(lower))
-        shares = softmax(np.log(total) - _log_determinant(lower) - 0.5 * np.einsum("kdn,kdn->nk", white, white)).T
-    log_weight = np.full(COMPONENTS, -np.inf)
-    log_weight[:count] = np.log(softmax(0.5 * np.log(total)))
-    every = np.arange(COMPONENTS) % count
-    return log_weight, (origin + scale * mean)[every], (scale[:, None] * lower)[every]
+        seed = (
+            choose(rng, np.log(distance[..., :k, :].min(axis=-2) + 1e-300)) if k else rng.integers(length, size=batch)
+        )
+        offset = z - np.take_along_axis(z, seed[..., None, None], -2)
+        distance[..., k, :] = np.vecdot(offset, offset)
+    shares = softmax(-distance, axis=-2)
+    products = (z[..., None] * z[..., None, :]).reshape(*batch, length, -1)
+    for step in range(steps):
+        total = shares.sum(axis=-1) + 1e-9
+        mean = shares @ z / total[..., None]
+        scatter = (shares @ products).reshape(*batch, count, size, size)
+        scatter -= total[..., None, None] * mean[..., None] * mean[..., None, :]
+        pooled = scatter.sum(axis=-3, keepdims=True) / length + 1e-6 * np.eye(size)
+        lower = np.linalg.cholesky((scatter + 2 * pooled) / (total + 2)[..., None, None])
+        if step < steps - 1:
+            squares = _squares(_whitened(z, mean, np.linalg.inv(lower)))
+            shares = softmax((np.log(total) - _log_determinant(lower))[..., None] - 0.5 * squares, axis=-2)
+    every = np.arange(COMPONENTS if padded else count)
+    log_weight = np.where(every < count, np.log(softmax(0.5 * np.log(total)))[..., every % count], -np.inf)
+    return (
+        log_weight,
+        (origin + scale * mean)[..., every % count, :],
+        (scale[..., None] * lower)[..., every % count, :, :],
+    )
+
+
+def _squares(white: np.ndarray) -> np.ndarray:
+    return np.einsum("...dn,...dn->...n", white, white)
 
 
 @dataclass
@@ -75,11 +90,16 @@ class Mixtures:
         people, parts = self.mean.shape[:2]
         self._person, self._part = np.arange(people)[:, None, None], np.arange(parts)[:, None]
 
+    def take(self, people: slice) -> "Mixtures":
+        return Mixtures(self.log_weight[people], self.mean[people], self.lower[people], self.n_shared)
+
     def draw_shared(self, rng: np.random.Generator, count: int) -> np.ndarray:
         """From the average of the parts' mixtures."""
         people, n = len(self.mean), self.n_shared
+        if not n:
+            return np.empty((people, 1, count, 0))
         odds = np.broadcast_to(self.log_weight.reshape(people, 1, 1, -1), (people, 1, count, self.log_weight[0].size))
-        at = (self._person, *np.divmod(choose(rng, odds), COMPONENTS))
+        at = (self._person, *np.divmod(choose(rng, odds), self.mean.shape[2]))
         return self.mean[..., :n][at] + np.matvec(self.lower[..., :n, :n][at], _noise(rng, (people, 1, count, n)))
 
     def given(self, shared: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -89,7 +109,7 @@ class Mixtures:
         height = (self.log_weight - _log_determinant(self.lower[..., :n, :n]))[..., None]
         joint = height + _log_t((white**2).sum(axis=-2), n)
         each = log_sum(joint, axis=-2)
-        return log_sum(each, axis=1), joint - each[..., None, :]
+        return log_sum(each, axis=1) - np.log(each.shape[1]), joint - each[..., None, :]
 
     def draw_own(self, rng: np.random.Generator, shared: np.ndarray, log_chance: np.ndarray) -> np.ndarray:
         n, ladder = self.n_shared, np.exp(log_chance).cumsum(axis=-2)
@@ -107,7 +127,7 @@ class Mixtures:
         n = self.n_shared
         z = np.concatenate([np.broadcast_to(shared, (*own.shape[:-1], n)), own], axis=-1)
         white = _whitened(z, self.mean, self.inverse[..., n:, :])
-        height = _log_t(np.einsum("...dn,...dn->...n", white, white), own.shape[-1])
+        height = _log_t(_squares(white), own.shape[-1])
         return log_sum(log_chance + height - _log_determinant(self.lower[..., n:, n:])[..., None], axis=-2)
 
 

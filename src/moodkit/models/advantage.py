@@ -73,13 +73,15 @@ class Advantage(Model):
 
     def parameters(self, size: Size) -> list[Parameter]:
         stake, (first, *others) = size("outcome"), self.used
-        critic = [rate("eta_critic", "learning rate of values", mean=-1)] if self.used != ("pwrd",) else []
+        # Real people range from a critic that never learns to one that knows only the last outcome.
+        critic = [rate("eta_critic", "learning rate of values", mean=-1, spread=2.5)] * (self.used != ("pwrd",))
+        odds = Prior(0, 1.5, 1.5)
         return [
-            Parameter("eta", "the actor's learning rate", Prior(-1, 1.25, 1), POSITIVE, 1 / stake),
+            Parameter("eta", "the actor's learning rate", Prior(-1, 1.25, 1.5), POSITIVE, 1 / stake),
             *critic,
             rate("eta_mood", "share of mood that each advantage replaces", mean=-0.5),
             *(
-                Parameter(f"odds_{name}", f"weight of {name} over that of {first}", Prior(0, 1.5, 1), POSITIVE)
+                Parameter(f"odds_{name}", f"weight of {name} over that of {first}", odds, POSITIVE, geometric=True)
                 for name in others
             ),
             baseline(),

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any, ClassVar
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -88,12 +89,31 @@ def numbered(stem: str, available: Collection[str]) -> list[str]:
 
 def lookup(table: Array, index: Array) -> Array:
     """`table[index]` for every person. Selecting is far quicker than gathering."""
+    if _for_all(table, index):
+        return jnp.where(_held(table, index), table[_place(table, index)], 0)
     return jnp.sum(jnp.where(_entries(table) == index, table, 0), axis=0)
 
 
 def add_at(table: Array, index: Array, change: Array) -> Array:
     """The table after `table[index] += change` for every person."""
+    if _for_all(table, index):
+        place = _place(table, index)
+        changed = table[place] + jnp.where(_held(table, index), change, 0)
+        return jax.lax.dynamic_update_index_in_dim(table, changed, place, 0)
     return table + jnp.where(_entries(table) == index, change, 0)
+
+
+def _for_all(table: Array, index: Array) -> bool:
+    """Many parameter vectors are being tried on one session's trials."""
+    return jnp.size(index) == 1 < table.shape[-1]
+
+
+def _held(table: Array, index: Array) -> Array:
+    return (index >= 0) & (index < len(table))
+
+
+def _place(table: Array, index: Array) -> Array:
+    return jnp.clip(jnp.reshape(index, ()), 0, len(table) - 1).astype(jnp.uint32)
 
 
 def _entries(table: Array) -> Array:
@@ -123,7 +143,9 @@ class Model(Configurable):
     drift_sd: ClassVar[float] = 0.25
     """Prior SD of the drift over a whole session, before the link."""
 
-    response = option("censored", "the distribution of a rating; none fits the choices alone", "gaussian", "beta", "none")
+    response = option(
+        "censored", "the distribution of a rating; none fits the choices alone", "gaussian", "beta", "none"
+    )
     persistence = option(True, "what the model missed at the previous rating lingers")
     drift = option("trial", "what ratings drift along", "none", "block", "time", "time+block-time")
     published = option(False, "the paper's own response, drift, priors and timing")

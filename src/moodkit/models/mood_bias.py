@@ -135,5 +135,6 @@ class MoodBias(Model):
             return []
         return [
             f"Outcomes are about {np.median(paid):.3g}, and this model depends on their units: one such surprise can "
-            "take mood to its extreme. The paper's were dollars. Say what counts as one with the option unit=AMOUNT."
+            "take mood to its extreme, and then a fit may never converge. The paper's were in dollars, mostly 0.25. "
+            f"Say what counts as 1, as in mood-bias:unit={np.median(paid):.3g}."
         ]

@@ -55,6 +55,6 @@ def with_prior(parameter: Parameter, text: str) -> Parameter:
         return replace(parameter, prior=Prior(0, 1, 0.75), range=uniform(first, second), unit=1.0)
     if flat or not low < first < high:
         raise InputError(f"The prior of {parameter.name} must lie inside {low:g} to {high:g}, and {text} does not.")
-    mean = float(parameter.range.unconstrain(np.array(first / parameter.unit)))
+    mean = float(parameter.position(first))
     prior = replace(parameter.prior, mean=mean, sd=second / parameter.spread_unit)
     return replace(parameter, prior=replace(prior, spread=spread[0] / parameter.spread_unit) if spread else prior)

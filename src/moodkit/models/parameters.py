@@ -113,6 +113,10 @@ class Parameter:
     def value(self, x: Any) -> Any:
         return self.unit * self.range.constrain(x)
 
+    def position(self, value: Any) -> np.ndarray:
+        """The x that has this value."""
+        return self.range.unconstrain(np.asarray(value) / self.unit)
+
 
 def baseline() -> Parameter:
     return Parameter("baseline", "mood when nothing has happened", Prior(0.5, 0.3, 0.25), per_question=True)
@@ -123,6 +127,6 @@ def weight(name: str, meaning: str, size: float = 1.0, sd: float = 0.25) -> Para
     return Parameter(name, meaning, Prior(0, sd, sd / 2), unit=1 / size, per_question=True)
 
 
-def rate(name: str, meaning: str, *, per_question: bool = False, mean: float = 0.0) -> Parameter:
+def rate(name: str, meaning: str, *, per_question: bool = False, mean: float = 0.0, spread: float = 1.0) -> Parameter:
     """A learning rate or forgetting factor, between 0 and 1."""
-    return Parameter(name, meaning, Prior(mean, 1.5, 1.0), UNIT, per_question=per_question, search=True)
+    return Parameter(name, meaning, Prior(mean, 1.5, spread), UNIT, per_question=per_question, search=True)

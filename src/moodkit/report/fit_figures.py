@@ -73,8 +73,21 @@ def ratings(tables: Tables, question: str, participants: Sequence[str] = ()) -> 
 
 
 def course(tables: Tables, questions: Sequence[str]) -> "Figure":
-    learning = tables.get("learning")
-    figure, axes = panels(2 + (learning is not None), 2 + (learning is not None))
+    learning, rated = tables.get("learning"), "predicted" in tables["trials"]
+    count = 2 * rated + (learning is not None)
+    figure, axes = panels(count, max(count, 2))
+    if rated:
+        _mean_ratings(axes, tables, questions)
+    if learning is not None:
+        for colour, (options, curve) in zip(COLOURS, learning.groupby("options"), strict=False):
+            _paired(axes[0], curve[["encounter", "observed", "predicted"]], colour, str(options))
+        name(axes[0], "Learning", "times offered", "chose the better option")
+        if len(learning):
+            legend(axes[0])
+    return figure
+
+
+def _mean_ratings(axes: Sequence["Axes"], tables: Tables, questions: Sequence[str]) -> None:
     for colour, question in zip(COLOURS, questions, strict=False):
         rated = tables["trials"].query("question == @question").dropna(subset=["rating", "predicted"])
         _paired(axes[-2], over_trials(rated, ["rating", "predicted"]), colour, question)
@@ -84,13 +97,6 @@ def course(tables: Tables, questions: Sequence[str]) -> "Figure":
     name(axes[-1], "Variance explained", "r² (from -0.5)", "people")
     if len(questions) > 1:
         legend(axes[-2])
-    if learning is not None:
-        for colour, (options, curve) in zip(COLOURS, learning.groupby("options"), strict=False):
-            _paired(axes[0], curve[["encounter", "observed", "predicted"]], colour, str(options))
-        name(axes[0], "Learning", "times offered", "chose the better option")
-        if len(learning):
-            legend(axes[0])
-    return figure
 
 
 def _paired(panel: "Axes", means: pd.DataFrame, colour: str, label: str) -> None:

@@ -9,7 +9,7 @@ from moodkit.data.study import KEYS
 from moodkit.inference.diagnostics import PEOPLE_SHARE, PERSON_RHAT, POPULATION_ESS, POPULATION_RHAT
 from moodkit.report import fit_figures
 from moodkit.report.fit_figures import Tables
-from moodkit.report.methods_text import methods, was_fitted
+from moodkit.report.methods_text import TAILORED, methods, was_fitted
 from moodkit.report.page import MOST_ROWS, Picture, Section, Table, number
 from moodkit.report.wording import headcount, left_out, listed, who
 
@@ -17,6 +17,7 @@ Run = Mapping[str, Any]
 MOST_QUESTIONS = 6
 TRUSTED = 0.7
 EXAMPLES = "Ratings (dots) and predictions (lines), for people from the best fit to the worst."
+MEANS = "Dots are people's means, and lines the model's."
 SUBJECTS = {
     "after a win": "the response to wins",
     "after a loss": "the response to losses",
@@ -34,14 +35,22 @@ def verdict(tables: Tables, run: Run) -> Section:
         f"Do not rely on the estimates of {headcount(rows)} ({reason}): {listed(who(rows))}."
         for reason, rows in fitted[fitted["status"] != "ok"].groupby("status")
     ]
-    r2 = fitted["r2"].median()
-    size = f"Fitted {headcount(fitted)} with {fitted['n_ratings'].sum():,} ratings. The median r² is {r2:.2f}."
+    size = f"Fitted the choices of {headcount(fitted)}, and no ratings."
+    if "predicted" in tables["trials"]:
+        r2 = fitted["r2"].median()
+        size = f"Fitted {headcount(fitted)} with {fitted['n_ratings'].sum():,} ratings. The median r² is {r2:.2f}."
     absent = left_out(quality[~was_fitted(quality)], "were") or ["Nobody was left out."]
     parts = [_outcome(run), size, *absent, *flagged, *run["notes"], _group(tables)]
     return Section("Verdict", parts, "good" if run["converged"] else "bad")
 
 
 def _outcome(run: Run) -> str:
+    if run["method"] == "importance":
+        weighed = run["importance"]
+        return (
+            f"{'Converged' if run['converged'] else 'NOT converged'}. People have {weighed['fewest_effective']:,} "
+            f"effective draws at least, and {weighed['median_effective']:,} at the median."
+        ) + f" {TAILORED.format(**weighed)}" * bool(weighed["tailored"])
     if run["method"] != "sample":
         return ("Converged. " if run["converged"] else "NOT converged: the optimiser did not settle. ") + APPROXIMATE
     measured = (
@@ -78,8 +87,12 @@ def _group(tables: Tables) -> Table:
 
 
 def sections(tables: Tables, run: Run) -> list[Section]:
-    questions = run["questions"][:MOST_QUESTIONS]
-    found = [_estimates(tables, run, questions), _predictions(tables, questions), _checks(tables, questions)]
+    questions = run["questions"][: MOST_QUESTIONS if "predicted" in tables["trials"] else 1]
+    found = [_estimates(tables, run, questions)]
+    if "predicted" in tables["trials"]:
+        found += [_predictions(tables, questions), _checks(tables, questions)]
+    elif "learning" in tables:
+        found.append(Section("Choices", [Picture(fit_figures.course(tables, []), MEANS)]))
     if "truth" in tables:
         caption = "Estimates and 95% intervals against the values that the people were simulated with."
         found.append(Section("Recovery", [Picture(fit_figures.recovery(tables), caption)]))
@@ -118,7 +131,7 @@ def _predictions(tables: Tables, questions: list[str]) -> Section:
         f"{statistic} {name.replace('_', '-').replace('r2', 'r²')}" for name, statistic in measures.columns
     ]
     explained = "Predictions use task events alone. Pseudo-r² is their squared correlation with the ratings."
-    course = Picture(fit_figures.course(tables, questions), "Dots are people's means, and lines the model's.")
+    course = Picture(fit_figures.course(tables, questions), MEANS)
     examples = [Picture(fit_figures.ratings(tables, question), _about(question) + EXAMPLES) for question in questions]
     return Section("Ratings against predictions", [Table(measures.reset_index(), explained), course, *examples])
 
@@ -137,15 +150,16 @@ def _checks(tables: Tables, questions: list[str]) -> Section:
 
 
 def _priors(run: Run) -> Table:
+    alone = run["method"] in ("map", "importance")
     rows = [
         {
             "parameter": name,
             "scale": prior["scale"],
             "unit": prior["unit"],
-            "centre" if run["method"] != "map" else "prior": "Normal({mean:.3g}, {sd:.3g})".format(**prior)
-            if not prior["tied"] or run["method"] == "map"
+            "prior" if alone else "centre": "Normal({mean:.3g}, {sd:.3g})".format(**prior)
+            if not prior["tied"] or alone
             else "0",
-            "spread": "{spread_family}, scale {spread:.3g}".format(**prior) if run["method"] != "map" else "",
+            "spread": "" if alone else "{spread_family}, scale {spread:.3g}".format(**prior),
         }
         for name, prior in run["priors"].items()
     ]

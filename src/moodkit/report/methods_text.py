@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from moodkit.inference.diagnostics import UNMIXED, UNSETTLED
+from moodkit.inference.diagnostics import FEW_DRAWS, UNMIXED, UNSETTLED
 from moodkit.report.wording import headcount
 
 RESPONSES = {
@@ -30,6 +30,14 @@ SAMPLED = (
     "{largest_rhat:.3f} and the smallest bulk effective sample size {smallest_ess:,.0f} (Vehtari et al., 2021). "
     "We report posterior means and central 95% intervals."
 )
+WEIGHED = (
+    "Each participant was fitted alone by importance sampling: {draws:,} draws from {priors} were weighted by their "
+    "likelihood. We report weighted means and central 95% intervals, from at least {fewest_effective:,} effective "
+    "draws (median {median_effective:,}). The evidence is the mean likelihood."
+)
+TAILORED = (
+    "In {tailored:,} cases too few of those draws were effective, so we drew from a mixture fitted to the person."
+)
 AT_PEAK = {
     "laplace": "We found the population's parameters by empirical Bayes, and approximated each participant's "
     "posterior by a Gaussian at its peak (Tierney & Kadane, 1986), which gave the 95% intervals.",
@@ -50,13 +58,13 @@ REFERENCES = {
 
 
 def was_fitted(quality: pd.DataFrame) -> pd.Series:
-    return quality["status"].isin(["ok", UNMIXED, UNSETTLED])
+    return quality["status"].isin(["ok", UNMIXED, UNSETTLED, FEW_DRAWS])
 
 
 def methods(tables: Mapping[str, pd.DataFrame], run: Mapping[str, Any]) -> tuple[str, list[str]]:
     """The paragraph and its references."""
     quality = tables["quality"]
-    scored = "ratings and choices" if run["fits_choices"] else "ratings"
+    scored = " and ".join(["ratings"] * (run["options"]["response"] != "none") + ["choices"] * run["fits_choices"])
     source = f" of {run['source']}" if run["source"] else ""
     sentences = [
         f"We fitted the {run['model']} model{source} to the {scored} of {headcount(quality[was_fitted(quality)])}, "
@@ -66,6 +74,7 @@ def methods(tables: Mapping[str, pd.DataFrame], run: Mapping[str, Any]) -> tuple
             for why, rows in quality[~was_fitted(quality)].groupby("status")
         ),
         *_response(run),
+        *(f"We fixed {name} at {_held(value)}." for name, value in run.get("fixed", {}).items()),
         *_estimation(run),
     ]
     if (quality["status"] == UNMIXED).any():
@@ -77,8 +86,14 @@ def methods(tables: Mapping[str, pd.DataFrame], run: Mapping[str, Any]) -> tuple
     return text, sorted(filter(None, [run["citation"], *cited]))
 
 
+def _held(value: float | str) -> str:
+    return f"each participant's value of '{value}'" if isinstance(value, str) else f"{value:g}"
+
+
 def _response(run: Mapping[str, Any]) -> list[str]:
     options, scale = run["options"], run["scale"]
+    if options["response"] == "none":
+        return []
     binned = ", each scored by its step of the scale" if scale["step"] and options["response"] == "censored" else ""
     mapped = f"were mapped from {scale['low']:g} to {scale['high']:g} onto 0 to 1 and " * (
         (scale["low"], scale["high"]) != (0, 1)
@@ -95,6 +110,9 @@ def _estimation(run: Mapping[str, Any]) -> list[str]:
     priors = "the priors in the table below"
     if run["method"] == "sample":
         return [HIERARCHY.format(priors=priors), SAMPLED.format(**run["sampler"])]
+    if run["method"] == "importance":
+        weighed = run["importance"]
+        return [WEIGHED.format(priors=priors, **weighed), *[TAILORED.format(**weighed)] * bool(weighed["tailored"])]
     return [HIERARCHY.format(priors=priors)] * (run["method"] == "laplace") + [
         AT_PEAK[run["method"]].format(priors=priors)
     ]

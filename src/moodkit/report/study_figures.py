@@ -28,3 +28,11 @@ def overview(trials: pd.DataFrame, summary: pd.DataFrame) -> "Figure":
         scatter.plot(people["mean"], people["sd"], ".", color=MODEL, alpha=0.6, markersize=4)
         name(scatter, "People", "mean", "SD")
     return figure
+
+
+def signals(events: pd.DataFrame) -> "Figure":
+    figure, axes = panels(events["trial_type"].nunique(), 2)
+    for panel, (signal, rows) in zip(axes, events.groupby("trial_type", sort=False), strict=True):
+        panel.vlines(rows["onset"], 0, rows["modulation"], color=MODEL, linewidth=1)
+        name(panel, str(signal), "onset, seconds", "less its mean")
+    return figure

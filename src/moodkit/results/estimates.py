@@ -34,15 +34,14 @@ class Labelled:
 @np.errstate(all="ignore")
 def label(problem: Problem, found: Estimates) -> Labelled:
     people = {key: draws.copy() for key, draws in problem.layout.values(found.people).items()}
-    for (_, question), draws in people.items():
-        draws[..., _left_out(problem, question)] = np.nan
+    for key, draws in people.items():
+        draws[..., _left_out(problem, key)] = np.nan
     return Labelled(people, {} if found.states is None else dict(_group_values(problem.layout, found.states)))
 
 
-def _left_out(problem: Problem, question: str) -> np.ndarray:
-    questions = problem.layout.questions
-    status = problem.status[problem.fitted]
-    return status[:, questions.index(question)] != OK if question in questions else np.zeros(len(status), bool)
+def _left_out(problem: Problem, key: Key) -> np.ndarray:
+    layout, status = problem.layout, problem.status[problem.fitted]
+    return status[:, layout.questions.index(key[1])] != OK if layout.is_own(key) else np.zeros(len(status), bool)
 
 
 def _group_values(layout: Layout, states: np.ndarray) -> Iterator[tuple[tuple[str, str, str], np.ndarray]]:
@@ -83,11 +82,18 @@ def parameter_table(problem: Problem, found: Estimates, labelled: Labelled) -> p
         values = np.vstack([_summary(draws), np.full((2, draws.shape[-1]), np.nan)])
         if convergence:
             values[4:] = rhat_and_ess(draws) if k is None else convergence.of_people(k)
+        if k is not None and layout.slots[k].parameter.geometric:
+            values[0] = np.exp(np.log(draws).mean(axis=(0, 1), dtype=float))
+        if found.weighing:
+            values[0], values[5] = (
+                values[0] if k is None else found.weighing.means[:, k],
+                found.weighing.tally.effective,
+            )
         if found.peaks:
             values[0] = at_peak[key]
         if found.peaks and k is not None:
             values[2:4] = layout.slots[k].parameter.value(found.peaks.peak[:, k] + REACH * found.peaks.sd[:, k])
-        numbers[problem.fitted, place] = np.where(_left_out(problem, key[1]), np.nan, values).T
+        numbers[problem.fitted, place] = np.where(_left_out(problem, key), np.nan, values).T
     keys = pd.DataFrame(list(labelled.people), columns=["parameter", "question"])
     table = problem.study.sessions.merge(keys, how="cross")[[*KEYS, "question", "parameter"]]
     table[NUMBERS] = numbers.reshape(len(table), -1)

@@ -42,4 +42,5 @@ def about_model(layout: Layout) -> dict[str, Any]:
         "citation": model.citation,
         "options": model.options,
         "priors": priors,
+        "fixed": model.fixed,
     }

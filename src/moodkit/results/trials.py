@@ -6,10 +6,14 @@ import pandas as pd
 
 from moodkit.data.study import KEYS, Study
 
+TIMING = ("onset", "duration", "run")
+"""Kept for `regressors`."""
+
 
 def understood(study: Study, numeric: Collection[str], others: Collection[str]) -> pd.DataFrame:
     table = study.trials[[*KEYS, "trial"]].copy()
-    for name in dict.fromkeys([*others, *numeric, *study.keep, "question", "rating"]):
+    timing = [name for name in TIMING if name in study.trials and "onset" in study.trials]
+    for name in dict.fromkeys([*others, *numeric, *study.keep, *timing, "question", "rating"]):
         if name in numeric or (name == "time" and name in others):
             table[name] = study.numbers(name)
         elif name in others:

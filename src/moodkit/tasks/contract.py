@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
+import pandas as pd
 
 from moodkit.errors import InputError
 from moodkit.options import Configurable, numbers, option
@@ -59,3 +60,14 @@ class Task(Configurable):
         if self.rating_at:
             return np.isin(np.arange(trials) + 1, numbers("rating_at", self.rating_at, 1, trials))
         return np.diff(np.floor(np.arange(trials + 1) / self.rating_every + 1e-9)) > 0
+
+
+def conditions(schedule: Schedule, length: int) -> pd.DataFrame:
+    """What an experiment needs to know on each trial. `trial` would clash with PsychoPy's usual name for a routine."""
+    table = pd.DataFrame({"trial_number": np.arange(1, length + 1), **schedule.shown})
+    table.insert(1, "ask_rating", table["question"].notna().astype(int))
+    if not table["question"].fillna("").any():
+        del table["question"]
+    for k, consequence in enumerate(schedule.consequences if len(schedule.consequences) > 1 else []):
+        table[f"outcome_{k + 1}"] = consequence["outcome"]
+    return table

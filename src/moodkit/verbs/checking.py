@@ -7,7 +7,8 @@ import numpy as np
 from moodkit.analysis.describe import describe
 from moodkit.data.reading import Source
 from moodkit.data.study import Study
-from moodkit.engine.encoding import Encoded, encode
+from moodkit.engine.encoding import Encoded, TooMany, encode
+from moodkit.engine.mistakes import explained
 from moodkit.engine.problem import screen_ratings
 from moodkit.models.contract import Model, option_columns
 from moodkit.models.registry import MODELS, get_model
@@ -53,8 +54,10 @@ def check(study: Study | Source, model: str | Model | None = None) -> Check:
     """Check the columns of `model`, or of every built-in model whose columns are there, and describe the ratings."""
     study = as_study(study)
     candidates = [kind() for kind in MODELS.values()]
-    models = [get_model(model)] if model else [one for one in candidates if not one.missing(set(study.trials))]
-    readings, notes = _readings(study, models)
+    models = [get_model(model)] if model else [one for one in candidates if _could_fit(study, one)]
+    if study.unrated and not any(one.ratings_optional or one.response == "none" for one in models):
+        study.require("rating")
+    readings, notes = _readings(study, models, insist=bool(model))
     numeric = [name for encoded in readings.values() for name in encoded.inputs]
     usual = [name for name in ("block", "time", *option_columns(set(study.trials)), "choice") if name in study.trials]
     trials = understood(study, numeric, [*usual, *(name for encoded in readings.values() for name in encoded.used)])
@@ -65,7 +68,22 @@ def check(study: Study | Source, model: str | Model | None = None) -> Check:
     return Check({"trials": trials, "summary": describe(study).assign(status=status.ravel())}, run)
 
 
-def _readings(study: Study, models: list[Model]) -> tuple[dict[str, Encoded], list[str]]:
-    readings = {str(model): encode(study, model) for model in models}
-    notes = [*study.notes, *(note for encoded in readings.values() for note in encoded.notes)]
+def _could_fit(study: Study, model: Model) -> bool:
+    available = set(study.trials)
+    if "choice" in available and "option_1" not in available and len(set(study.labels("choice")) - {""}) == 2:
+        available |= {"option_1", "option_2"}
+    return not model.missing(available) and (model.ratings_optional or not study.unrated)
+
+
+def _readings(study: Study, models: list[Model], insist: bool) -> tuple[dict[str, Encoded], list[str]]:
+    readings, notes = {}, list(study.notes)
+    for model in models:
+        with explained(model):
+            try:
+                readings[str(model)] = encode(study, model)
+            except TooMany as limit:
+                if insist:
+                    raise
+                notes.append(f"'{model}' does not suit. {limit}")
+    notes += [note for encoded in readings.values() for note in encoded.notes]
     return readings, list(dict.fromkeys(notes))

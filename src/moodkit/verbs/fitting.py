@@ -11,6 +11,7 @@ from moodkit.analysis.predictions import prediction_tables
 from moodkit.data.reading import Source
 from moodkit.data.study import Study
 from moodkit.engine.mistakes import explained, rehearse
+from moodkit.engine.prediction import Replay
 from moodkit.engine.problem import Problem, Screen, bind
 from moodkit.errors import InputError, suggest
 from moodkit.inference.methods import METHODS, Estimates, Settings
@@ -124,16 +125,19 @@ def fit(
     folder = None if out is None else Path(out).expanduser()
     if folder:
         store.claim(folder, Fit.kind, [*FILES, *["learning.csv"] * model.labelled], study.checksums.values())
-    with progress_bar(progress) as update:
+    with progress_bar(progress, problem.encoded.notes) as update:
         found = METHODS[method](problem.likelihood, Settings(seed, chains, max_draws, folder, update, draws))
         update("Summarising", 1)
-        labelled = estimates.label(problem, found)
+        labelled, replay = estimates.label(problem, found), Replay(problem)
         tables = {
             "parameters": estimates.parameter_table(problem, found, labelled),
             "group": estimates.group_table(found, labelled),
-            **prediction_tables(problem, found, seed),
+            **prediction_tables(replay, found, seed),
         }
         run = _record(problem, found) | {"method": method, "seed": seed, "min_sd": min_sd}
+        if "onset" in study.trials:
+            asked = [f"_{question}" for question in study.questions]
+            run["signals"] = [name + end for name, own in replay.latent.items() for end in (asked if own else [""])]
         run["seconds"] = round(time.perf_counter() - began, 1)
         result = Fit(tables, run, estimates.posterior(problem, labelled))
         if folder:

@@ -5,10 +5,13 @@ from dataclasses import dataclass
 import pandas as pd
 
 from moodkit.engine.layout import Layout
+from moodkit.engine.mistakes import explained
+from moodkit.engine.simulation import suits
 from moodkit.models.contract import Model
 from moodkit.models.registry import MODELS, get_model
 from moodkit.options import Configurable, spell
 from moodkit.report.page import Section, Table, render
+from moodkit.tasks.contract import Task
 from moodkit.tasks.registry import TASKS, get_task
 
 
@@ -44,12 +47,19 @@ def _about(model: Model) -> Section:
     return Section(str(model), [f"{model.summary()} {model.citation}", *tables, _options(model)])
 
 
+def _about_task(task: Task) -> Section:
+    players = ", ".join(name for name, kind in MODELS.items() if suits(task, kind()))
+    return Section(str(task), [task.summary(), f"Columns: {task.columns}.", f"Models: {players}.", _options(task)])
+
+
 def list_models(model: str | Model | None = None) -> Listing:
     """The columns, parameters and options of one model, or of all."""
-    return Listing([_about(get_model(one)) for one in ([model] if model else list(MODELS))])
+    models = [get_model(one) for one in ([model] if model else list(MODELS))]
+    with explained(models[0]):
+        return Listing([_about(one) for one in models])
 
 
-def list_tasks(task: str | None = None) -> Listing:
+def list_tasks(task: str | Task | None = None) -> Listing:
     """The columns and options of one task, or of all."""
     tasks = [get_task(name) for name in ([task] if task else TASKS)]
-    return Listing([Section(str(one), [one.summary(), f"Columns: {one.columns}.", _options(one)]) for one in tasks])
+    return Listing([_about_task(one) for one in tasks])

@@ -1,35 +1,20 @@
 """`load`: open a saved result."""
 
-from pathlib import Path
 from typing import Any
 
-import xarray as xr
-
-from moodkit.errors import InputError
-from moodkit.results import sheets, store
+from moodkit.verbs.auditing import ModelCheck
 from moodkit.verbs.checking import Check
 from moodkit.verbs.fitting import Fit
-from moodkit.verbs.result import POSTERIOR, Folder
+from moodkit.verbs.foreseeing import PriorPredictive
+from moodkit.verbs.imaging import Regressors
+from moodkit.verbs.opening import open_as
+from moodkit.verbs.result import Folder, Result
+from moodkit.verbs.scheduling import Conditions
 from moodkit.verbs.simulating import Simulation
 
-KINDS = {result.kind: result for result in (Fit, Simulation, Check)}
+RESULTS: list[type[Result]] = [Fit, Simulation, Check, ModelCheck, PriorPredictive, Regressors, Conditions]
 
 
 def load(folder: Folder) -> Any:
     """The result that `save` or a command wrote to this folder."""
-    path = Path(folder).expanduser()
-    run = store.read_record(path)
-    if run["kind"] not in KINDS:
-        raise InputError(f"{path} holds the result of a {run['kind']}. Upgrade moodkit to open it.")
-    tables = {
-        name: sheets.read_table(store.locate(path, f"{name}.csv"), kinds) for name, kinds in run.pop("tables").items()
-    }
-    posterior = _posterior(store.locate(path, POSTERIOR)) if POSTERIOR in run.pop("files") else None
-    return KINDS[run["kind"]](tables, run, posterior)
-
-
-def _posterior(path: Path) -> xr.DataTree:
-    try:
-        return xr.load_datatree(path, engine="h5netcdf")
-    except (OSError, ValueError) as error:
-        raise InputError(f"Cannot read the saved draws {path}: {error}") from None
+    return open_as(folder, {result.kind: result for result in RESULTS}, "Upgrade moodkit to open it.")

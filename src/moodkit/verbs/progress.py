@@ -1,6 +1,6 @@
 """A progress bar in a terminal or notebook; in a log, a line for each stage."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
 from rich.console import Console
@@ -8,8 +8,11 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 
 @contextmanager
-def progress_bar(shown: bool) -> Iterator[Callable[[str, float], None]]:
+def progress_bar(shown: bool, notes: Iterable[str] = ()) -> Iterator[Callable[[str, float], None]]:
+    """`notes` are shown first: they may be a reason not to wait."""
     console = Console(stderr=True, quiet=not shown, highlight=False)
+    for note in notes:
+        console.print(note, markup=False, emoji=False)
     live = shown and (console.is_terminal or console.is_jupyter)
     columns = (TimeElapsedColumn(), BarColumn(), TextColumn("{task.description}"))
     with Progress(*columns, console=console, transient=True, disable=not live, refresh_per_second=4) as bar:

@@ -49,6 +49,10 @@ class Result:
     def sections(self) -> list[Section]:
         raise NotImplementedError
 
+    def files(self) -> store.Writers:
+        """What is saved besides the tables, and can be made again from them."""
+        return {}
+
     def report(self) -> str:
         """One self-contained HTML page."""
         return render("page.html", title=self.title(), sections=[self.overview(), *self.sections()], run=self.run)
@@ -62,6 +66,7 @@ class Result:
     def save(self, folder: Folder) -> Path:
         """Write the tables, `report.html` and `run.json`. An earlier result there is replaced whole or not at all."""
         writers: dict[str, Any] = {f"{name}.csv": partial(sheets.write_table, t) for name, t in self.tables.items()}
+        writers |= self.files()
         writers["report.html"] = lambda path: path.write_text(self.report(), encoding="utf-8")
         if self.posterior is not None:
             writers[POSTERIOR] = partial(self.posterior.to_netcdf, engine="h5netcdf")

@@ -12,7 +12,9 @@ from moodkit.data.reading import read
 from moodkit.data.scale import Scale
 from moodkit.data.study import KEYS, Study
 from moodkit.engine.cohort import Wanted, draw_people
+from moodkit.engine.mistakes import explained
 from moodkit.engine.simulation import Played, play
+from moodkit.errors import InputError
 from moodkit.models.contract import Model
 from moodkit.models.registry import get_model
 from moodkit.report import study_figures
@@ -75,12 +77,15 @@ def simulate(
     task, model, scale = get_task(task), get_model(model), Scale.parse(scale)
     n, seed = whole("n", n, 1), whole("seed", seed, 0)
     for_people, for_task = np.random.default_rng(seed).spawn(2)
-    played = play(for_task, task, model, n, scale, partial(draw_people, for_people, n, parameters or {}))
+    with explained(model):
+        played = play(for_task, task, model, n, scale, partial(draw_people, for_people, n, parameters or {}))
+    if blown_up := played.study.trials["participant"][played.asked & played.study.trials["rating"].isna()].nunique():
+        raise InputError(f"With these parameter values, '{model}' blows up for {blown_up:,} of {n:,} people.")
     trials, notes = _trials(played, scale)
     run: dict[str, Any] = record.about_run(Simulation.kind) | record.about_model(played.layout)
     run |= {"task": str(task), "task_options": task.options, "n": n, "seed": seed, "scale": str(scale), "notes": notes}
     run["parameters"] = {name: np.asarray(value, float).tolist() for name, value in (parameters or {}).items()}
-    return Simulation({"trials": trials, "truth": _truth(played)}, run)
+    return Simulation({"trials": trials, "truth": truth_table(played)}, run)
 
 
 def _trials(played: Played, scale: Scale) -> tuple[pd.DataFrame, list[str]]:
@@ -93,7 +98,7 @@ def _trials(played: Played, scale: Scale) -> tuple[pd.DataFrame, list[str]]:
     return trials.assign(rating=(scale.low + rating.clip(0, 1) * (scale.high - scale.low)).round(12)), notes
 
 
-def _truth(played: Played) -> pd.DataFrame:
+def truth_table(played: Played) -> pd.DataFrame:
     values = played.layout.values(played.x)
     table = played.study.sessions.merge(pd.DataFrame(list(values), columns=["parameter", "question"]), how="cross")
     return table[[*KEYS, "question", "parameter"]].assign(value=np.column_stack(list(values.values())).ravel())

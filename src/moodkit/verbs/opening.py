@@ -1,0 +1,41 @@
+"""From a saved folder to a result."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TypeVar
+
+import xarray as xr
+
+from moodkit.errors import InputError
+from moodkit.results import sheets, store
+from moodkit.verbs.result import POSTERIOR, Folder, Result
+
+R = TypeVar("R", bound=Result)
+
+
+def open_as(folder: Folder, kinds: Mapping[str, type[R]], advice: str) -> R:
+    path = Path(folder).expanduser()
+    run = store.read_record(path)
+    if run["kind"] not in kinds:
+        raise InputError(f"{path} holds the result of a {run['kind']}. {advice}")
+    tables = {
+        name: sheets.read_table(store.locate(path, f"{name}.csv"), types) for name, types in run.pop("tables").items()
+    }
+    posterior = _posterior(store.locate(path, POSTERIOR)) if POSTERIOR in run.pop("files") else None
+    return kinds[run["kind"]](tables, run, posterior)
+
+
+def opened(result: R | Folder, kind: type[R]) -> R:
+    """The result itself, or the one that is saved in this folder."""
+    if isinstance(result, kind):
+        return result
+    if isinstance(result, Result):
+        raise InputError(f"This is the result of a {result.kind}. A {kind.kind} is needed.")
+    return open_as(result, {kind.kind: kind}, f"A {kind.kind} is needed.")
+
+
+def _posterior(path: Path) -> xr.DataTree:
+    try:
+        return xr.load_datatree(path, engine="h5netcdf")
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot read the saved draws {path}: {error}") from None
