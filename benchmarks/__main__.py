@@ -3,6 +3,7 @@
 import logging
 import sys
 
+from benchmarks.agents import agents, papers
 from benchmarks.cohort import cohort, repeated
 from benchmarks.commands import commands, scaling
 from benchmarks.optimising import optimiser
@@ -11,8 +12,8 @@ from benchmarks.seeds import seeds_default, seeds_published
 from benchmarks.theories import recovery, theories
 from benchmarks.weighing import importance
 
-PEERS = lottery, doors_stan, doors_numpyro, optimiser, cohort, importance
-ALL = *PEERS, commands, scaling, seeds_published, seeds_default, repeated, theories, recovery
+PEERS = lottery, doors_stan, doors_numpyro, optimiser, cohort, importance, agents
+ALL = *PEERS, commands, scaling, seeds_published, seeds_default, repeated, theories, recovery, papers
 JOBS = {job.__name__: job for job in ALL}
 
 if unknown := set(sys.argv[1:]) - set(JOBS):

@@ -4,6 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from moodkit.agents.actor_critic import ActorCritic as ActorCritic
+    from moodkit.agents.affect_control import AffectAgent as AffectAgent
     from moodkit.data.reading import read as read
     from moodkit.data.study import Study as Study
     from moodkit.errors import InputError as InputError
@@ -39,13 +41,23 @@ if TYPE_CHECKING:
     from moodkit.verbs.listing import list_models as list_models
     from moodkit.verbs.listing import list_tasks as list_tasks
     from moodkit.verbs.loading import load as load
+    from moodkit.verbs.reproducing import Reproduction as Reproduction
+    from moodkit.verbs.reproducing import reproduce as reproduce
     from moodkit.verbs.scheduling import Conditions as Conditions
     from moodkit.verbs.scheduling import schedule as schedule
     from moodkit.verbs.simulating import Simulation as Simulation
     from moodkit.verbs.simulating import simulate as simulate
+    from moodkit.verbs.steadiness import PeopleStability as PeopleStability
+    from moodkit.verbs.steadiness import Stability as Stability
+    from moodkit.verbs.steadiness import stability as stability
+    from moodkit.verbs.training import Runs as Runs
+    from moodkit.verbs.training import list_agents as list_agents
+    from moodkit.verbs.training import run_agents as run_agents
 
 # Loaded on first use, so that `moodkit --help` does not wait for JAX.
 _HOMES = {
+    "agents.actor_critic": ["ActorCritic"],
+    "agents.affect_control": ["AffectAgent"],
     "data.reading": ["read"],
     "data.study": ["Study"],
     "errors": ["InputError"],
@@ -66,8 +78,11 @@ _HOMES = {
     "verbs.imaging": ["Regressors", "regressors"],
     "verbs.listing": ["list_models", "list_tasks"],
     "verbs.loading": ["load"],
+    "verbs.reproducing": ["Reproduction", "reproduce"],
     "verbs.scheduling": ["Conditions", "schedule"],
     "verbs.simulating": ["Simulation", "simulate"],
+    "verbs.steadiness": ["PeopleStability", "Stability", "stability"],
+    "verbs.training": ["Runs", "list_agents", "run_agents"],
 }
 __all__ = [name for names in _HOMES.values() for name in names]
 

@@ -117,7 +117,7 @@ def _place(table: Array, index: Array) -> Array:
 
 
 def _entries(table: Array) -> Array:
-    return jnp.arange(len(table), dtype=table.dtype)[:, None]
+    return jnp.arange(len(table), dtype=table.dtype).reshape(-1, *[1] * (table.ndim - 1))
 
 
 class Model(Configurable):

@@ -123,6 +123,10 @@ class MoodBias(Model):
     def perceive(self, p: Values, outcome: Array, mood: Array) -> Array:
         return outcome + p.k * mood if self.bias == "additive" else outcome * jnp.exp(jnp.log(p.f) * mood)
 
+    def gain(self, p: Values, reward: float) -> Any:
+        """How much a little h adds to a perceived reward."""
+        return (p.k if self.bias == "additive" else reward * np.log(p.f)) / self.unit
+
     def feel(self, p: Values, h: Array) -> Array:
         return jnp.tanh(h / self.unit) if self.bounded else jnp.where(jnp.abs(h) < p.ceiling, h / self.unit, jnp.nan)
 

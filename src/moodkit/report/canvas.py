@@ -1,6 +1,6 @@
 """Blank figures in one style. No global setting of Matplotlib is touched."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -9,21 +9,24 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 DATA, MODEL, SECOND, FAINT = "#333c48", "#1f6fc0", "#d2622a", "#b9c2cd"
+COLOURS = (MODEL, SECOND, "#2a8a4a", "#8a4fb0", "#b08a1e", DATA)
 WIDTH, PANEL_HEIGHT = 10.0, 2.35
 MOST_POINTS = 60
 
 
-def panels(count: int, across: int) -> tuple["Figure", list["Axes"]]:
+def panels(count: int, across: int, tall: float = PANEL_HEIGHT) -> tuple["Figure", list["Axes"]]:
     """Margins are fixed, because working them out would double the time to draw."""
     from matplotlib.figure import Figure  # A fit that draws nothing need not wait for Matplotlib.
 
     down = max(-(-count // across), 1)
-    figure = Figure(figsize=(WIDTH, PANEL_HEIGHT * down))
+    figure = Figure(figsize=(WIDTH, tall * down))
     found = []
     for k in range(count):
-        left, bottom, width = k % across * WIDTH / across, (down - 1 - k // across) * PANEL_HEIGHT, WIDTH / across
-        height = PANEL_HEIGHT * down
-        axes = figure.add_axes(((left + 0.7) / WIDTH, (bottom + 0.5) / height, (width - 0.85) / WIDTH, 1.55 / height))
+        left, bottom, width = k % across * WIDTH / across, (down - 1 - k // across) * tall, WIDTH / across
+        height = tall * down
+        axes = figure.add_axes(
+            ((left + 0.7) / WIDTH, (bottom + 0.5) / height, (width - 0.85) / WIDTH, (tall - 0.8) / height)
+        )
         axes.spines[["top", "right"]].set_visible(False)
         axes.tick_params(labelsize=8, length=2.5)
         axes.locator_params(nbins=4)
@@ -44,8 +47,8 @@ def name(axes: "Axes", title: str, x: str = "", y: str = "") -> None:
     axes.set_ylabel(y, fontsize=8.5)
 
 
-def legend(axes: "Axes") -> None:
-    axes.legend(fontsize=7.5, frameon=False, handlelength=1.2, borderaxespad=0.2)
+def legend(axes: "Axes", place: Any = "best") -> None:
+    axes.legend(loc=place, fontsize=7.5, frameon=False, handlelength=1.2, borderaxespad=0.2)
 
 
 def over_trials(trials: pd.DataFrame, columns: list[str]) -> pd.DataFrame:

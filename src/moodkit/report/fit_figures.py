@@ -8,7 +8,7 @@ import pandas as pd
 
 from moodkit.data.study import KEYS
 from moodkit.errors import InputError, suggest
-from moodkit.report.canvas import DATA, FAINT, MODEL, SECOND, legend, literal, name, over_trials, panels
+from moodkit.report.canvas import COLOURS, DATA, FAINT, MODEL, SECOND, legend, literal, name, over_trials, panels
 from moodkit.report.wording import who
 
 if TYPE_CHECKING:
@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 Tables = Mapping[str, pd.DataFrame]
-COLOURS = (MODEL, SECOND, "#2a8a4a", "#8a4fb0", "#b08a1e", DATA)
 EXAMPLES = 6
 
 

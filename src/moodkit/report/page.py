@@ -62,14 +62,18 @@ class Picture:
     figure: "Figure"
     caption: str
 
-    def source(self) -> str:
+    @functools.cached_property
+    def png(self) -> bytes:
         image = io.BytesIO()
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing")
             self.figure.savefig(
                 image, format="png", dpi=150, metadata={"Software": None}, pil_kwargs={"compress_level": 3}
             )
-        return "data:image/png;base64," + base64.b64encode(image.getvalue()).decode()
+        return image.getvalue()
+
+    def source(self) -> str:
+        return "data:image/png;base64," + base64.b64encode(self.png).decode()
 
 
 @dataclass

@@ -1,5 +1,6 @@
 """What `run.json` says about a run."""
 
+import functools
 import platform
 from dataclasses import asdict
 from importlib.metadata import version
@@ -11,12 +12,16 @@ from moodkit.engine.layout import Layout
 from moodkit.results.store import FORMAT_VERSION
 
 
+@functools.cache
+def _packages() -> dict[str, str]:
+    return {name: version(name) for name in ("moodkit", "jax", "numpy", "scipy", "pandas", "xarray")}
+
+
 def about_run(kind: str) -> dict[str, Any]:
-    packages = {name: version(name) for name in ("moodkit", "jax", "numpy", "scipy", "pandas", "xarray")}
     return {
         "format_version": FORMAT_VERSION,
         "kind": kind,
-        "versions": packages | {"python": platform.python_version()},
+        "versions": _packages() | {"python": platform.python_version()},
     }
 
 

@@ -3,10 +3,21 @@
 import numpy as np
 
 from moodkit.errors import InputError
-from moodkit.options import numbers, option
+from moodkit.options import Configurable, numbers, option
 from moodkit.tasks.contract import Schedule, Task
 
 MOST_ARMS = 32
+
+
+def arm_means(rng: np.random.Generator, bandit: Configurable, bernoulli: bool, count: int) -> np.ndarray:
+    """(arm, player), from the options `arms` and `means`."""
+    text, shape = bandit.options["means"], (bandit.options["arms"], count)
+    if not text:
+        return rng.random(shape) if bernoulli else rng.standard_normal(shape)
+    means = numbers("means", text, *(0, 1) * bernoulli)
+    if not 2 <= len(means) <= MOST_ARMS or bandit.given.get("arms", len(means)) != len(means):
+        raise InputError(f"Give one mean for each of 2 to {MOST_ARMS} arms, not '{text}'.")
+    return np.repeat(np.array(means)[:, None], count, axis=1)
 
 
 class Bandit(Task):
@@ -26,17 +37,8 @@ class Bandit(Task):
     def length(self) -> int:
         return self.trials
 
-    def _means(self, rng: np.random.Generator) -> np.ndarray:
-        bernoulli = self.rewards == "bernoulli"
-        if not self.means:
-            return rng.random(self.arms) if bernoulli else rng.standard_normal(self.arms)
-        means = numbers("means", self.means, *(0, 1) * bernoulli)
-        if not 2 <= len(means) <= MOST_ARMS or self.given.get("arms", len(means)) != len(means):
-            raise InputError(f"Give one mean for each of 2 to {MOST_ARMS} arms, not '{self.means}'.")
-        return np.array(means)
-
     def schedule(self, rng: np.random.Generator, person: int) -> Schedule:
-        means = self._means(rng)[:, None]
+        means = arm_means(rng, self, self.rewards == "bernoulli", 1)
         shape, labels = (len(means), self.trials), np.arange(1, len(means) + 1).astype(str).astype(object)
         paid = 1 * (rng.random(shape) < means) if self.rewards == "bernoulli" else rng.normal(means, self.sd, shape)
         shown = {"block": 1, "question": self.question(self.trials)} | {f"option_{arm}": arm for arm in labels}

@@ -26,7 +26,7 @@ class Listing:
         return "".join(render("section.html", section=section) for section in self.sections)
 
 
-def _options(thing: Configurable) -> Table:
+def options_table(thing: Configurable) -> Table:
     rows = []
     for name, entry in thing.declared_options().items():
         others = [not thing.options[name]] if isinstance(entry.default, bool) else entry.allowed
@@ -44,12 +44,12 @@ def _about(model: Model) -> Section:
         Table(pd.DataFrame(rows, columns=[heading, "meaning"]))
         for heading, rows in (("column", columns), ("parameter", parameters))
     ]
-    return Section(str(model), [f"{model.summary()} {model.citation}", *tables, _options(model)])
+    return Section(str(model), [f"{model.summary()} {model.citation}", *tables, options_table(model)])
 
 
 def _about_task(task: Task) -> Section:
     players = ", ".join(name for name, kind in MODELS.items() if suits(task, kind()))
-    return Section(str(task), [task.summary(), f"Columns: {task.columns}.", f"Models: {players}.", _options(task)])
+    return Section(str(task), [task.summary(), f"Columns: {task.columns}.", f"Models: {players}.", options_table(task)])
 
 
 def list_models(model: str | Model | None = None) -> Listing:

@@ -8,11 +8,15 @@ from moodkit.verbs.fitting import Fit
 from moodkit.verbs.foreseeing import PriorPredictive
 from moodkit.verbs.imaging import Regressors
 from moodkit.verbs.opening import open_as
+from moodkit.verbs.reproducing import Reproduction
 from moodkit.verbs.result import Folder, Result
 from moodkit.verbs.scheduling import Conditions
 from moodkit.verbs.simulating import Simulation
+from moodkit.verbs.steadiness import PeopleStability, Stability
+from moodkit.verbs.training import Runs
 
 RESULTS: list[type[Result]] = [Fit, Simulation, Check, ModelCheck, PriorPredictive, Regressors, Conditions]
+RESULTS += [Runs, Stability, PeopleStability, Reproduction]
 
 
 def load(folder: Folder) -> Any:

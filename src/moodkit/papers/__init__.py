@@ -1,0 +1,1 @@
+"""The papers' simulations, one module for each."""
