@@ -7,9 +7,10 @@ from benchmarks.common import real, show, timed
 
 BANDIT = "bandit:arms=2,feedback=full,rating_every=1"
 RECOVERED = [
-    ("bandit:arms=2,rating_every=1", "mood-bias"),
+    ("bandit:rewards=gaussian,means=0+0.5,rating_every=1", "mood-bias"),
     (BANDIT, "advantage"),
     ("bandit:arms=2,rating_every=1", "affect-control"),
+    ("bandit:arms=2,rating_every=1", "mood-bias"),
     ("slots", "mood-bias:published=true"),
     ("bandit:arms=2,rating_every=1", "mood-bias:bias=additive"),
     (BANDIT, "advantage:learning=momentum"),

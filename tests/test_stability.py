@@ -98,5 +98,5 @@ def test_mellers_weights_are_recovered_from_a_table_of_means(tmp_path):
     table.to_csv(tmp_path / "means.csv", sep=";", decimal=",", index=False)
     found = mellers.fit_means(mellers.read_means(tmp_path / "means.csv"))[0]
     assert_allclose(list(found.values()), [0.33, 0.45, 0.22, 0.15, 0.2, 0], atol=1e-5)
-    with pytest.raises(mk.InputError, match="row 1: the task has no such case"):
+    with pytest.raises(mk.InputError, match="row 1, column 'obtained': the task has no such case"):
         mellers.read_means(table.assign(other=7))

@@ -31,6 +31,8 @@ if TYPE_CHECKING:
     from moodkit.verbs.auditing import check_model as check_model
     from moodkit.verbs.checking import Check as Check
     from moodkit.verbs.checking import check as check
+    from moodkit.verbs.comparing import Comparison as Comparison
+    from moodkit.verbs.comparing import compare as compare
     from moodkit.verbs.demonstration import demo as demo
     from moodkit.verbs.fitting import Fit as Fit
     from moodkit.verbs.fitting import fit as fit
@@ -72,6 +74,7 @@ _HOMES = {
     "options": ["option"],
     "verbs.auditing": ["ModelCheck", "check_model"],
     "verbs.checking": ["Check", "check"],
+    "verbs.comparing": ["Comparison", "compare"],
     "verbs.demonstration": ["demo"],
     "verbs.fitting": ["Fit", "fit"],
     "verbs.foreseeing": ["PriorPredictive", "prior_predictive"],

@@ -8,24 +8,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from moodkit.data.reading import read
 from moodkit.data.study import KEYS, Study
 from moodkit.engine.prediction import Replay
 from moodkit.engine.problem import bind
 from moodkit.errors import InputError
 from moodkit.models.contract import Model
+from moodkit.results.trials import saved_study
 
 EVENT = "event"
 LONGEST_LABEL = 48
-
-
-def saved_study(trials: pd.DataFrame) -> Study:
-    """The fitted trials, with any input that had made way for a signal of its name back in its place."""
-    inputs = {name.removesuffix("_input"): trials[name] for name in trials if name.endswith("_input")}
-    study = read(trials.assign(**{name: values for name, values in inputs.items() if name in trials}))
-    study.origin["file"] = "the fit's trials.csv"
-    study.origin["row"] += 1
-    return study
 
 
 def group_signals(tables: Mapping[str, pd.DataFrame], model: Model) -> pd.DataFrame:

@@ -10,6 +10,7 @@ from moodkit.analysis import dynamics
 from moodkit.data.study import KEYS
 from moodkit.models.contract import Values
 from moodkit.models.mood_bias import MoodBias
+from moodkit.results.draws import sessions_of
 
 if TYPE_CHECKING:
     from xarray import DataTree
@@ -79,7 +80,7 @@ def bifurcation(model: MoodBias, p: Mapping[str, float], reward: float) -> pd.Da
 def of_people(model: MoodBias, posterior: "DataTree", trials: pd.DataFrame, reward: float) -> pd.DataFrame:
     """Over each person's draws: the chance that their fixed point is unstable, and where they lie on the map."""
     draws = posterior["posterior"]
-    people = pd.DataFrame({key: draws[key].to_numpy() if key in draws.coords else "" for key in KEYS}, dtype=str)
+    people = sessions_of(posterior)
 
     def values(name: str) -> Any:
         held = model.fixed.get(name)

@@ -42,6 +42,8 @@ Keep = Annotated[
 ]
 TaskName = Annotated[str | None, Option(help="NAME or NAME:option=value,... See `moodkit tasks`.")]
 SomeData = Annotated[list[Path] | None, Argument(help="Tables with one row for each trial, or folders of them.")]
+MaxDraws = Annotated[int, Option(help="Cap on the draws in each chain.")]
+MinSd = Annotated[float, Option(help="Leave out ratings whose SD on 0-1 is below this.")]
 Fix = Annotated[
     list[str] | None, Option(metavar="NAME=VALUE", help="Hold a parameter at a number, or at a column's values.")
 ]
@@ -139,11 +141,11 @@ def fit(
     out: Out = None,
     seed: Seed = 0,
     chains: Annotated[int | None, Option(help="4 or more. By default 4 to 6, by the size of the study.")] = None,
-    max_draws: Annotated[int, Option(help="Cap on the draws in each chain.")] = 10_000,
+    max_draws: MaxDraws = 10_000,
     draws: Annotated[int, Option(help="Draws from the prior, for importance.")] = 1_000_000,
     fix: Fix = None,
     priors: Priors = None,
-    min_sd: Annotated[float, Option(help="Leave out ratings whose SD on 0-1 is below this.")] = 0.0,
+    min_sd: MinSd = 0.0,
     quiet: Quiet = False,
     scale: ScaleText = None,
     column: Columns = None,
@@ -155,6 +157,46 @@ def fit(
     settings: dict[str, Any] = {"seed": seed, "chains": chains, "max_draws": max_draws, "min_sd": min_sd}
     settings |= {"draws": draws, **_overrides(fix, priors)}
     _announce(mk.fit(study, model, method=method, out=folder, progress=not quiet, **settings), folder)
+
+
+@app.command()
+def compare(
+    data: SomeData = None,
+    model: Annotated[list[str] | None, Option(help="A model, as for fit. Repeatable.")] = None,
+    space: Annotated[
+        str | None,
+        Option(help="carrillo, carrillo-identifiable, dercon or eldar-niv; :option=value sets all its models."),
+    ] = None,
+    fit: Annotated[list[Path] | None, Option(help="The folder of a saved fit. Repeatable.")] = None,
+    evidence: Annotated[
+        Path | None, Option(help="Instead, a table of participant and each model's log evidence.")
+    ] = None,
+    cv: Annotated[list[str] | None, Option(help="Also cross-validate by rating, later or person. Repeatable.")] = None,
+    later: Annotated[float, Option(help="The share of each session that --cv later leaves out.")] = 0.25,
+    family: Annotated[list[str] | None, Option(metavar="NAME=MODEL", help="Put a model in a family.")] = None,
+    control: Annotated[str | None, Option(help="The model that the winner should beat in everyone.")] = None,
+    participants: Annotated[Path | None, Option(help="A table with a row for each participant.")] = None,
+    group: Annotated[str | None, Option(metavar="COLUMN", help="Compare these groups of participants.")] = None,
+    out: Out = None,
+    seed: Seed = 0,
+    max_draws: MaxDraws = 10_000,
+    min_sd: MinSd = 0.0,
+    quiet: Quiet = False,
+    scale: ScaleText = None,
+    column: Columns = None,
+    rating_before: RatingBefore = False,
+) -> None:
+    """Say which model explains the people best, how surely, and for whom."""
+    families: dict[str, list[str]] = {}
+    for name, member in (pair for item in family or [] for pair in assignments([item], "NAME=MODEL").items()):
+        families.setdefault(name, []).append(member)
+    folders = [path for path in data or [] if (path / "run.json").is_file()]
+    files = [path for path in data or [] if path not in folders]
+    study, folder = _read(files, scale, column, rating_before, None) if files else None, _folder(out)
+    settings: dict[str, Any] = {"space": space, "fits": [*folders, *(fit or [])], "evidence": evidence, "cv": cv or ()}
+    settings |= {"later": later, "families": families, "control": control, "participants": participants, "group": group}
+    settings |= {"columns": assignments(column or [], "OURS=THEIRS"), "max_draws": max_draws, "min_sd": min_sd}
+    _announce(mk.compare(study, model or (), seed=seed, out=folder, progress=not quiet, **settings), folder)
 
 
 @app.command()

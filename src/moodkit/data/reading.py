@@ -95,13 +95,13 @@ def _tidy(source: Table, renamed: dict[str, str], name_by_file: bool) -> pd.Data
     rows = rows.drop(columns=list(set(renamed.values()) & set(TEXT) - set(renamed)))
     if "participant" not in rows and not name_by_file:
         raise missing_column(source.name, "participant", rows.columns)
-    rows = _without_margins(rows)
+    rows = without_margins(rows)
     if rows.empty:
         raise InputError(f"{source.name} has no trials.")
     return rows if "participant" in rows else rows.assign(participant=Path(source.name).stem)
 
 
-def _without_margins(rows: pd.DataFrame) -> pd.DataFrame:
+def without_margins(rows: pd.DataFrame) -> pd.DataFrame:
     """Drop empty rows, and closing lines of text in the first column."""
     filled = rows.notna()
     for name in rows.select_dtypes(exclude=["number", "bool"]):

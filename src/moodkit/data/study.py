@@ -1,14 +1,13 @@
 """A checked study: one row a trial, each session's rows together and in order."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from moodkit.data import cells
+from moodkit.data.readable import Readable
 from moodkit.data.scale import Scale
 from moodkit.errors import InputError, suggest
 
@@ -16,7 +15,7 @@ KEYS = ["participant", "session"]
 
 
 @dataclass(repr=False)
-class Study:
+class Study(Readable):
     """Trials with ratings on 0-1. Made by `moodkit.read`."""
 
     trials: pd.DataFrame
@@ -57,35 +56,22 @@ class Study:
             return np.where(self.trials["rating"].isna(), -1, 0)
         return pd.Index(self.questions).get_indexer(pd.Index(self.trials["question"]))
 
-    def numbers(self, column: str) -> np.ndarray:
-        return self._read(column, cells.numbers)
-
-    def labels(self, column: str, verbatim: bool = False) -> np.ndarray:
-        return self._read(column, lambda values: cells.labels(values, verbatim=verbatim))
-
-    def _read(self, column: str, parse: Callable[[pd.Series], np.ndarray]) -> np.ndarray:
-        self.require(column)
-        try:
-            return parse(self.trials[column])
-        except cells.CellError as error:
-            raise InputError(f"{self._place(error.position, column)}: {error.problem}.") from None
-
     def require(self, column: str) -> None:
         if column not in self.trials or (column == "rating" and self.unrated):
             found = [name for name in self.trials if not self.trials[name].isin([""]).all() and name != column]
             raise missing_column(self.origin["file"].iloc[0], column, found)
 
-    def refuse(self, wrong: Any, column: str, problem: str | Callable[[int], str]) -> None:
-        """Raise an error that names the first row where `wrong` holds, if there is one."""
-        rows = np.flatnonzero(wrong)
-        if len(rows):
-            text = problem if isinstance(problem, str) else problem(rows[0])
-            others = f" ({len(rows)} rows have this problem.)" if len(rows) > 1 else ""
-            raise InputError(f"{self._place(rows[0], column)}: {text}.{others}")
+    def _cells(self, column: str) -> pd.Series:
+        self.require(column)
+        return self.trials[column]
 
     def _place(self, position: int, column: str) -> str:
         file, row = self.origin.iloc[position]
         return f"{file}, row {row}, column '{self.renamed.get(column, column)}'"
+
+    def take(self, kept: np.ndarray) -> "Study":
+        """With only the marked rows."""
+        return replace(self, trials=self.trials[kept].reset_index(drop=True), origin=self.origin[kept])
 
     def __repr__(self) -> str:
         return (

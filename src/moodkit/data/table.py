@@ -26,6 +26,8 @@ class Table:
     name: str
     rows: pd.DataFrame
     checksum: str
+    headings: list[str]
+    """The columns' names as they were written."""
 
 
 def column_key(name: object) -> str:
@@ -36,9 +38,10 @@ def column_key(name: object) -> str:
 def from_frame(frame: pd.DataFrame) -> Table:
     rows = frame.reset_index(drop=not any(frame.index.names) or bool(set(frame.index.names) & set(frame.columns)))
     rows.index = pd.RangeIndex(1, len(rows) + 1)
-    rows.columns = pd.Index([column_key(name) for name in rows.columns])
+    headings = [str(name).strip() for name in rows.columns]
+    rows.columns = pd.Index([column_key(name) for name in headings])
     hashes = pd.util.hash_pandas_object(rows.astype(dict.fromkeys(rows.select_dtypes(object, "str"), str)))
-    return Table("the DataFrame", rows, hashlib.sha256(hashes.to_numpy().tobytes()).hexdigest())
+    return Table("the DataFrame", rows, hashlib.sha256(hashes.to_numpy().tobytes()).hexdigest(), headings)
 
 
 def from_file(path: Path, landmarks: Collection[str], text_columns: Collection[str]) -> Table:
@@ -55,7 +58,8 @@ def from_file(path: Path, landmarks: Collection[str], text_columns: Collection[s
     # Blank lines stand in for the title, so that the parser's line numbers are the file's.
     body = "\n" * (header_line + 1) + "".join(opening[header_line + 1 :]) + stream.read()
     rows = _parse(path, body, header_line + 1, separator, names, text_columns)
-    return Table(str(path), rows, hashlib.sha256(content).hexdigest())
+    headings = [cell.strip() for cell in _cells(opening[header_line], separator)]
+    return Table(str(path), rows, hashlib.sha256(content).hexdigest(), headings)
 
 
 def _bytes_of(path: Path) -> bytes:

@@ -29,6 +29,7 @@ def kernel(program: Program, job: str, dense: bool) -> Callable[..., Any]:
         "score": score,
         "value": functools.partial(program.log_likelihood, dense=dense),
         "moods": functools.partial(program.rated_moods, dense=dense),
+        "pointwise": functools.partial(program.pointwise, dense=dense),
         "signals": program.signals,
         "play": program.play,
     }

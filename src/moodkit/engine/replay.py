@@ -48,25 +48,41 @@ class Program:
         p, moods, logits = self._at_ratings(x, block, dense)
         ratings, trials = block["ratings"], block["trials"]
         if self.response.family != "none":
-            totals = self._score_ratings(p, moods, ratings, dense)
+            totals = _total(self._rating_scores(p, moods, ratings, dense))
         elif held_out:
             totals = log_resemblance(ratings["rating"], moods, ratings["rated"] > 0)
         else:
             totals = jnp.zeros((self.n_questions, len(x)), x.dtype)
         if logits is None:
             return jnp.pad(totals, ((0, 1), (0, 0)))
-        made = trials["has chosen"] * trials["active row"] > 0
-        return jnp.vstack([totals, _total(jnp.where(made, _log_chosen(logits, trials), 0))])
+        return jnp.vstack([totals, _total(_choice_scores(logits, trials))])
 
-    def _score_ratings(self, p: Values, moods: Array, ratings: Mapping[str, Array], dense: bool) -> Array:
+    def pointwise(self, x: Array, block: Block, dense: bool) -> Fields:
+        """Each choice's and rating's score, and how much the likelihood owes to each rating: the `gain` from it."""
+        p, moods, logits = self._at_ratings(x, block, dense)
+        found = {} if logits is None else {"choices": _choice_scores(logits, block["trials"])}
+        if self.response.family == "none":
+            return found
+        scores, bridged = (self._rating_scores(p, moods, block["ratings"], dense, back) for back in (1, 2))
+        # Without a rating, the next one would follow from the one before it.
+        return found | {
+            "ratings": scores,
+            "gain": scores + jnp.pad((scores - bridged)[:, 1:], ((0, 0), (0, 1), (0, 0))),
+        }
+
+    def _rating_scores(
+        self, p: Values, moods: Array, ratings: Mapping[str, Array], dense: bool, back: int = 1
+    ) -> Array:
+        """(question, rating, session), each given the rating `back` places before it."""
         rated, mean = ratings["rated"] > 0, self.model.link(moods)
-        first = (jnp.arange(mean.shape[1]) == 0)[:, None]
-        left, fresh = self.response.lingering(p, None if dense else ratings["gap"], first)
+        first = (jnp.arange(mean.shape[1]) < back)[:, None]
+        gap = None if dense and back == 1 else sum(_delayed(ratings["gap"], places) for places in range(back))
+        left, fresh = self.response.lingering(p, gap, first)
         if self.response.persistence:
-            mean += left * jnp.pad((ratings["rating"] - mean)[:, :-1], ((0, 0), (1, 0), (0, 0)))
+            mean += left * _delayed(ratings["rating"] - mean, back)
             mean = _apart(mean)
         scores = self.response.log_probability(p, ratings["rating"], mean, fresh)
-        return _total(jnp.where(rated, scores, 0))
+        return jnp.where(rated, scores, 0)
 
     def rated_moods(self, x: Array, block: Block, dense: bool) -> Array:
         """(session, question, rating): mean ratings before the link, and 0 where there was none."""
@@ -203,6 +219,14 @@ _total.defjvp(lambda scores, slopes: (_total(*scores), slopes[0].sum(axis=-2)))
 
 def _over_ratings(shared: Fields, own: Fields) -> Values:
     return Values(**shared, **{name: value[:, None] for name, value in own.items()})
+
+
+def _delayed(values: Array, places: int) -> Array:
+    return jnp.pad(values[:, :-places], ((0, 0), (places, 0), (0, 0))) if places else values
+
+
+def _choice_scores(logits: Array, trials: Mapping[str, Array]) -> Array:
+    return jnp.where(trials["has chosen"] * trials["active row"] > 0, _log_chosen(logits, trials), 0)
 
 
 def _log_chosen(logits: Array, trials: Mapping[str, Array]) -> Array:

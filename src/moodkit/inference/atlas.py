@@ -68,9 +68,9 @@ def gaussian(curvature: np.ndarray, pull: np.ndarray, prior: Normal) -> tuple[np
     return np.vecmat(np.matvec(root, pull + prior.precision * prior.mean), root), root
 
 
-def softmax(logits: np.ndarray, axis: int = -1) -> np.ndarray:
-    weights = np.exp(logits - logits.max(axis=axis, keepdims=True))
-    return weights / weights.sum(axis=axis, keepdims=True)
+def softmax(logits: np.ndarray) -> np.ndarray:
+    weights = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    return weights / weights.sum(axis=-1, keepdims=True)
 
 
 def _power(matrix: np.ndarray, exponent: float) -> np.ndarray:

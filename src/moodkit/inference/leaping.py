@@ -58,7 +58,7 @@ class Leaper:
         shared = mixtures.draw_shared(rng, chains * tries)
         shared[:, 0, ::tries] = present[..., self.shared]
         log_shared, log_chance = mixtures.given(shared)
-        shared, log_chance = np.repeat(shared, each, axis=-2), np.repeat(log_chance, each, axis=-1)
+        shared, log_chance = mixtures.repeated(shared, log_chance, each)
         own = mixtures.draw_own(rng, shared, log_chance)
         own[:, :, :: tries * each] = present[..., self.own].swapaxes(1, 2)
         x = np.empty((people, chains * tries * each, present.shape[-1]))

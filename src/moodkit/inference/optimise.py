@@ -18,7 +18,8 @@ class Search:
     """(start, parameter)"""
     searched: np.ndarray
     """The parameters in which the starts differ."""
-    kept: int = PEAKS_KEPT
+    looks: np.ndarray | None = None
+    """(look, parameter): where to look again from the best start, and NaN for the parameters that stay."""
 
 
 @dataclass
@@ -118,7 +119,7 @@ def polish(target: Target, people: np.ndarray, x: np.ndarray, prior: Normal, ste
     """Climb a little from each of a person's points, and to the top from the best."""
     steps = steps or max(300, 30 * x.shape[-1])
     x, height, _ = climb(target, copies(people, x.shape[1]), x, prior, min(steps, 15 + 2 * x.shape[-1]))
-    x, order = _best(x, height, x.shape[1])
+    x, order = _best(x, height, PEAKS_KEPT)
     height = np.take_along_axis(height, order, 1)
     # BFGS can rest too early on a bent ridge, so it starts once more from the true curvature.
     for rough in (True, False):
@@ -130,19 +131,29 @@ def join(parts: list[Peaks]) -> Peaks:
     return Peaks(*(np.concatenate([getattr(part, name) for part in parts]) for name in ("x", "height", "settled")))
 
 
-def peaks_of(target: Target, people: np.ndarray, search: Search, prior: Normal, steps: int | None = None) -> Peaks:
-    """Fit the other parameters with the searched ones held at each start, then free them from the best starts."""
-    starts = np.broadcast_to(search.starts, (len(people), *search.starts.shape))
-    if search.searched.any():
-        lanes = copies(people, len(search.starts))
-        x, height, _ = climb(target, lanes, starts, prior, 16 + starts.shape[-1], 1.0 - search.searched)
-        starts = _best(x, height + _local_bonus(height, search), search.kept)[0]
-    return polish(target, people, starts[:, : search.kept], prior, steps)
+def screen(target: Target, people: np.ndarray, search: Search, prior: Normal) -> tuple[np.ndarray, np.ndarray]:
+    """Fit the other parameters with the searched ones held at each start.
+
+    Returns all those points, best first, and the few that are worth freeing the searched ones from.
+    """
+    x, steps = np.broadcast_to(search.starts, (len(people), *search.starts.shape)), 16 + len(search.searched)
+    if search.searched.any() or search.looks is not None:
+        x, height, _ = climb(target, copies(people, x.shape[1]), x, prior, steps, 1.0 - search.searched)
+        x = _best(x, height + _local_bonus(height, search), x.shape[1])[0]
+    if search.looks is None:
+        return x, x[:, :PEAKS_KEPT]
+    stay = np.isnan(search.looks)
+    again = climb(
+        target, copies(people, len(stay)), np.where(stay, x[:, :1], search.looks), prior, steps, 1.0 * stay.any(axis=0)
+    )[0]
+    return x, np.hstack([x[:, :PEAKS_KEPT], again])
 
 
 def find_peaks(target: Target, search: Search, prior: Normal, steps: int | None = None) -> Peaks:
-    some = portions(np.arange(target.n_sessions), 256)
-    return join(in_parallel(lambda people: peaks_of(target, people, search, prior, steps), some))
+    def for_some(people: np.ndarray) -> Peaks:
+        return polish(target, people, screen(target, people, search, prior)[1], prior, steps)
+
+    return join(in_parallel(for_some, portions(np.arange(target.n_sessions), 256)))
 
 
 def _local_bonus(height: np.ndarray, search: Search) -> np.ndarray:

@@ -1,9 +1,11 @@
 """A layout's priors and starting points, as arrays."""
 
+from itertools import zip_longest
+
 import numpy as np
 
 from moodkit.engine.layout import Layout
-from moodkit.inference.optimise import PEAKS_KEPT, Search
+from moodkit.inference.optimise import Search
 from moodkit.inference.population import Population
 from moodkit.inference.target import Normal
 
@@ -25,7 +27,7 @@ def population_of(layout: Layout) -> Population:
     )
 
 
-def search_of(layout: Layout, rounds: int = 1, kept: int = PEAKS_KEPT) -> Search:
+def search_of(layout: Layout, rounds: int = 1) -> Search:
     """A grid along one searched parameter; `rounds` Latin hypercubes over several."""
     searched = np.array([slot.parameter.search for slot in layout.slots])
     several = searched.sum() > 1
@@ -38,4 +40,6 @@ def search_of(layout: Layout, rounds: int = 1, kept: int = PEAKS_KEPT) -> Search
         else:
             grid = prior.mean + prior.sd * np.linspace(-2.5, 2.5, len(GRID))
         starts[:, k] = rng.permutation(np.resize(grid, count)) if several else grid
-    return Search(starts, searched, kept)
+    looks = np.array(list(zip_longest(*(slot.parameter.looks for slot in layout.slots), fillvalue=np.nan)))
+    belief = person_prior(layout)
+    return Search(starts, searched, belief.mean + looks / np.sqrt(belief.precision) if len(looks) else None)

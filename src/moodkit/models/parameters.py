@@ -104,6 +104,8 @@ class Parameter:
     """Deviations that share this label are centred on 0 and have one spread."""
     geometric: bool = False
     """A person's draws are averaged as logarithms."""
+    looks: tuple[float, ...] = ()
+    """Where optimisers look again from their best start, in SDs of the prior. NaN leaves it where it is."""
 
     @property
     def spread_unit(self) -> float:

@@ -8,7 +8,7 @@ A Beta response has the same mean, kept inside the scale, and the same reduction
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import jax
@@ -28,6 +28,16 @@ DRIFT_TERMS = {
     "time+block-time": {"w_time": "hour", "w_block_time": "hour within a block"},
 }
 BETA_MARGIN = 1e-6
+# Real people often have one peak at each end of persistence. At the high end a miss hardly counts, so a link that
+# saturates lets a steep drift either way make further peaks.
+LINGERING_LOOKS, DRIFT_LOOKS = (-1.5, 2.2, 2.2, 2.2), (math.nan, math.nan, -4.0, 4.0)
+
+
+def choices_alone(model: Model) -> Model:
+    """The same model without its ratings, or any prior or fixed value for the response layer."""
+    layer = {"noise", "precision", "persistence", *DRIFT_TERMS["time+block-time"]}
+    kept = {key: value for key, value in model.given.items() if key.partition(".")[2] not in layer}
+    return type(model)(**kept | {"response": "none"})
 
 
 def drift_of(model: Model) -> str:
@@ -41,6 +51,8 @@ def response_parameters(model: Model, size: Size) -> list[Parameter]:
         weight(name, f"drift of ratings per {clock}", size(f"clock {name}"), model.drift_sd)
         for name, clock in DRIFT_TERMS[model.drift].items()
     ]
+    if bends := bool(found) and model.persistence and type(model).link is not Model.link:
+        found[0] = replace(found[0], looks=DRIFT_LOOKS)
     if model.response == "beta":
         name, meaning, prior = "precision", "how closely ratings follow their mean", Prior(3, 1.5, 1)
     else:
@@ -48,7 +60,16 @@ def response_parameters(model: Model, size: Size) -> list[Parameter]:
     found.append(Parameter(name, meaning, prior, POSITIVE, per_question=True))
     if model.persistence:
         meaning = "share of an unexplained deviation that is left one trial later"
-        found.append(Parameter("persistence", meaning, Prior(0, 1.5, 1), UNIT, per_question=True))
+        found.append(
+            Parameter(
+                "persistence",
+                meaning,
+                Prior(0, 1.5, 1),
+                UNIT,
+                per_question=True,
+                looks=LINGERING_LOOKS[: 2 + 2 * bends],
+            )
+        )
     return found
 
 

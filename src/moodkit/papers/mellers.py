@@ -1,15 +1,13 @@
 """Bennett, Davidson & Niv's account of feelings about gambles in Mellers et al. (1999)."""
 
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 from scipy.optimize import least_squares
 from scipy.special import expit
 
-from moodkit.data import cells, table
 from moodkit.data.reading import Source
-from moodkit.errors import InputError, suggest
+from moodkit.data.sheet import read_sheet
+from moodkit.errors import InputError
 from moodkit.models.actor_critic import over_policy
 from moodkit.tasks.gambles import Gambles
 
@@ -31,29 +29,14 @@ def regressors() -> pd.DataFrame:
 
 def read_means(source: Source) -> pd.DataFrame:
     """A user's table of `obtained`, `unobtained`, `other` and the `mean` rating on -50 to 50."""
-    names = [*CASE, "mean"]
-    given = table.from_frame(source) if isinstance(source, pd.DataFrame) else table.from_file(Path(source), names, ())
-    rows, numbers = given.rows, {}
-    for name in names:
-        if list(rows).count(name) != 1:
-            raise InputError(f"{given.name} needs one column '{name}'. {suggest(name, filter(None, rows))}")
-    rows = rows[rows[names[1:]].notna().any(axis=1)]
-    for name in names:
-        try:
-            numbers[name] = cells.numbers(rows[name])
-        except cells.CellError as error:
-            raise InputError(f"{given.name}, row {rows.index[error.position]}, '{name}': {error.problem}.") from None
-    means = pd.DataFrame(numbers).dropna(how="all").reset_index().merge(regressors(), how="left")
-    for wrong, problem in (
-        (means["latent"].isna(), "the task has no such case"),
-        (~means["mean"].between(-SCALE, SCALE), f"a mean lies from -{SCALE} to {SCALE}"),
-        (means.duplicated(CASE), "this case came before"),
-    ):
-        if wrong.any():
-            raise InputError(f"{given.name}, row {rows.index[means['index'][wrong].iloc[0]]}: {problem}.")
+    given = read_sheet(source, [*CASE, "mean"])
+    means = pd.DataFrame({name: given.numbers(name) for name in (*CASE, "mean")}).merge(regressors(), how="left")
+    given.refuse(means["latent"].isna(), CASE[0], "the task has no such case")
+    given.refuse(~means["mean"].between(-SCALE, SCALE), "mean", f"a mean lies from -{SCALE} to {SCALE}")
+    given.refuse(means.duplicated(CASE), CASE[0], "this case came before")
     if np.linalg.matrix_rank(means[list(WEIGHTS)].assign(constant=1.0)) < 4 or len(means) < 5:
         raise InputError(f"{given.name} needs five or more cases, which differ in {', '.join(CASE)}.")
-    return means.drop(columns="index")
+    return means
 
 
 def fit_means(means: pd.DataFrame) -> tuple[dict[str, float], np.ndarray]:

@@ -27,17 +27,21 @@ def panels(count: int, across: int, tall: float = PANEL_HEIGHT) -> tuple["Figure
         axes = figure.add_axes(
             ((left + 0.7) / WIDTH, (bottom + 0.5) / height, (width - 0.85) / WIDTH, (tall - 0.8) / height)
         )
-        axes.spines[["top", "right"]].set_visible(False)
-        axes.tick_params(labelsize=8, length=2.5)
-        axes.locator_params(nbins=4)
-        axes.yaxis.get_offset_text().set_fontsize(8)
-        found.append(axes)
+        found.append(_styled(axes))
     return figure, found
 
 
-def literal(text: str) -> str:
+def _styled(axes: "Axes") -> "Axes":
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.tick_params(labelsize=8, length=2.5)
+    axes.locator_params(nbins=4)
+    axes.yaxis.get_offset_text().set_fontsize(8)
+    return axes
+
+
+def literal(text: str, longest: int = 44) -> str:
     """Users' text, short enough for a panel, with its dollar signs kept from starting a formula."""
-    short = text if len(text) <= 44 else text[:43] + "…"
+    short = text if len(text) <= longest else text[: longest - 1] + "…"
     return short.replace("$", r"\$")
 
 
@@ -55,3 +59,20 @@ def over_trials(trials: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
     """Means over people, in up to `MOST_POINTS` stretches of trials."""
     stretch = trials["trial"].rank(pct=True) * min(MOST_POINTS, max(len(trials) // 40, 10)) // 1.000001
     return trials.groupby(stretch)[["trial", *columns]].mean()
+
+
+def rows(labels: list[str], count: int) -> tuple["Figure", list["Axes"]]:
+    """Panels side by side that share a row for each label, from the top down."""
+    from matplotlib.figure import Figure
+
+    labels = [literal(label, 64) for label in labels]
+    height, margin = 1 + 0.3 * len(labels), 0.25 + 0.064 * max(map(len, labels))
+    figure, width, found = Figure(figsize=(WIDTH, height)), (WIDTH - margin) / count, []
+    for k in range(count):
+        axes = _styled(
+            figure.add_axes(((margin + k * width) / WIDTH, 0.5 / height, (width - 0.3) / WIDTH, 1 - 0.85 / height))
+        )
+        axes.set_yticks(range(len(labels)), labels if k == 0 else [""] * len(labels))
+        axes.set_ylim(len(labels) - 0.5, -0.5)
+        found.append(axes)
+    return figure, found

@@ -25,10 +25,14 @@ def about_run(kind: str) -> dict[str, Any]:
     }
 
 
+def about_inputs(checksums: dict[str, str]) -> list[dict[str, str]]:
+    """They are named without their folders, which can tell on people."""
+    return [{"name": Path(name).name, "sha256": checksum} for name, checksum in checksums.items()]
+
+
 def about_study(study: Study) -> dict[str, Any]:
-    """Inputs are named without their folders, which can tell on people."""
     return {
-        "inputs": [{"name": Path(name).name, "sha256": checksum} for name, checksum in study.checksums.items()],
+        "inputs": about_inputs(study.checksums),
         "scale": asdict(study.scale),
         "columns": study.renamed,
         "rating_before": study.rating_before,

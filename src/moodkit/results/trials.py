@@ -4,6 +4,8 @@ from collections.abc import Collection
 
 import pandas as pd
 
+from moodkit.data.reading import read
+from moodkit.data.scale import Scale
 from moodkit.data.study import KEYS, Study
 
 TIMING = ("onset", "duration", "run")
@@ -21,3 +23,14 @@ def understood(study: Study, numeric: Collection[str], others: Collection[str]) 
         else:
             table[name] = study.trials[name]
     return table
+
+
+def saved_study(trials: pd.DataFrame, step: float | None = None) -> Study:
+    """A fit's trials, with any input that had made way for a signal of its name back in its place."""
+    inputs = {name.removesuffix("_input"): trials[name] for name in trials if name.endswith("_input")}
+    study = read(
+        trials.assign(**{name: values for name, values in inputs.items() if name in trials}), scale=Scale(0, 1, step)
+    )
+    study.origin["file"] = "the fit's trials.csv"
+    study.origin["row"] += 1
+    return study

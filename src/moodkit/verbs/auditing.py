@@ -1,6 +1,5 @@
 """`check_model`, and the result that it returns."""
 
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -69,8 +68,8 @@ def check_model(
 
     with explained(model):
         task = get_task(task) if task else next((kind() for kind in TASKS.values() if suits(kind(), model)), None)
-        study = _first_sessions(as_study(study)) if study is not None else _made_up(model, task)
-        problem = bind(study, model, Screen())
+        study = _made_up(model, task) if study is None else as_study(study)
+        problem = bind(study.take(study.owner < SESSIONS), model, Screen())
     try:
         with explained(model):
             rehearse(problem)
@@ -99,11 +98,6 @@ def simulation_fault(model: Model, task: Task, scale: Scale | None = None) -> st
         return str(error)
     problem, truth = bind(played.study, model), played.layout.values(played.x)
     return audit.faithful(problem, problem.layout.vectors(truth))
-
-
-def _first_sessions(study: Study) -> Study:
-    kept = study.owner < SESSIONS
-    return replace(study, trials=study.trials[kept], origin=study.origin[kept])
 
 
 def _made_up(model: Model, task: Task | None) -> Study:

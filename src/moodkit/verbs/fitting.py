@@ -12,17 +12,18 @@ from moodkit.data.reading import Source
 from moodkit.data.study import Study
 from moodkit.engine.mistakes import explained, rehearse
 from moodkit.engine.prediction import Replay
-from moodkit.engine.problem import Problem, Screen, bind
+from moodkit.engine.problem import Problem, bind
 from moodkit.errors import InputError, suggest
 from moodkit.inference.methods import METHODS, Estimates, Settings
 from moodkit.models.contract import Model
 from moodkit.models.overrides import Belief
-from moodkit.models.registry import get_model
+from moodkit.models.registry import MODELS, get_model
+from moodkit.options import assignments
 from moodkit.report import fit_figures, fit_page
 from moodkit.report.methods_text import methods
 from moodkit.report.page import Section
 from moodkit.results import estimates, record, store
-from moodkit.verbs.arguments import as_study, whole
+from moodkit.verbs.arguments import as_study, screen_of, whole
 from moodkit.verbs.progress import progress_bar
 from moodkit.verbs.result import POSTERIOR, Folder, Result
 
@@ -36,10 +37,20 @@ class Fit(Result):
     """A fitted model: `parameters`, `group`, `quality`, `trials` and `checks` are DataFrames."""
 
     kind = "fit"
+    model: Model | None = None
+    """Known until the fit is saved: files hold no code."""
 
     @property
     def converged(self) -> bool:
         return bool(self.run["converged"])
+
+    def rebuilt_model(self, own: Sequence[Model] = ()) -> Model:
+        """The model that was fitted. If it is not built in, its class must be among `own`."""
+        name, _, options = self.run["model"].partition(":")
+        kinds = MODELS | {model.name: type(model) for model in (*own, self.model) if model}
+        if name not in kinds:
+            raise InputError(f"A saved fit holds no code, and '{name}' is not built in. Add --model file.py:{name}.")
+        return kinds[name](**assignments(filter(None, options.split(",")), "option=value"))
 
     def title(self) -> str:
         return f"Fit of {self.run['model']}"
@@ -114,13 +125,11 @@ def fit(
     began, model, study = time.perf_counter(), get_model(model, fix, priors), as_study(study)
     if method not in METHODS:
         raise InputError(f"There is no method '{method}'. {suggest(str(method), METHODS)}")
-    if not 0 <= min_sd < 1:
-        raise InputError(f"min_sd is an SD on the 0-1 scale, not {min_sd}.")
     seed, max_draws = whole("seed", seed, 0), whole("max_draws", max_draws, 10)
     chains = None if chains is None else whole("chains", chains, 4, 64)
     draws = whole("draws", draws, 1000, 10**10)
     with explained(model):
-        problem = bind(study, model, Screen(min_sd, unaided=method == "ml"))
+        problem = bind(study, model, screen_of(min_sd, unaided=method == "ml"))
         rehearse(problem)
     folder = None if out is None else Path(out).expanduser()
     if folder:
@@ -140,6 +149,7 @@ def fit(
             run["signals"] = [name + end for name, own in replay.latent.items() for end in (asked if own else [""])]
         run["seconds"] = round(time.perf_counter() - began, 1)
         result = Fit(tables, run, estimates.posterior(problem, labelled))
+        result.model = problem.layout.model
         if folder:
             update("Writing the report", 1)
             result.save(folder)

@@ -14,8 +14,7 @@ from moodkit.data.study import KEYS
 from moodkit.engine.mistakes import explained
 from moodkit.errors import InputError
 from moodkit.models.contract import Model
-from moodkit.models.registry import MODELS, get_model
-from moodkit.options import assignments
+from moodkit.models.registry import get_model
 from moodkit.report import study_figures
 from moodkit.report.page import Picture, Section, Table
 from moodkit.report.wording import counted, headcount
@@ -90,7 +89,7 @@ def regressors(
     names = fit.run.get("signals") or [name for name in EARLIER_SIGNALS if name in fit.trials]
     signals = fit.trials[names]
     if group:
-        model = _fitted_model(fit, model)
+        model = fit.rebuilt_model([] if model is None else [get_model(model)])
         with explained(model):
             signals = events.group_signals(fit.tables, model)[names]
     fitted = pd.MultiIndex.from_frame(fit.trials[KEYS]).isin(pd.MultiIndex.from_frame(fit.parameters[KEYS]))
@@ -99,10 +98,3 @@ def regressors(
     run |= {"whose": "the group's" if group else "each person's", "label": label}
     run["notes"] = ["The fit did NOT converge, so do not rely on these signals."] * (not fit.converged)
     return Regressors({"events": events.events_table(fit.trials, signals, duration, label)}, run)
-
-
-def _fitted_model(fit: Fit, own: str | Model | None) -> Model:
-    name, _, options = fit.run["model"].partition(":")
-    if own is None and name not in MODELS:
-        raise InputError(f"The group's signals need the code of '{name}'. Give it as --model file.py:{name}.")
-    return get_model(own or name).changed(**assignments(filter(None, options.split(",")), "option=value"))

@@ -4,6 +4,7 @@ from typing import Any
 
 from moodkit.verbs.auditing import ModelCheck
 from moodkit.verbs.checking import Check
+from moodkit.verbs.comparing import Comparison
 from moodkit.verbs.fitting import Fit
 from moodkit.verbs.foreseeing import PriorPredictive
 from moodkit.verbs.imaging import Regressors
@@ -16,7 +17,7 @@ from moodkit.verbs.steadiness import PeopleStability, Stability
 from moodkit.verbs.training import Runs
 
 RESULTS: list[type[Result]] = [Fit, Simulation, Check, ModelCheck, PriorPredictive, Regressors, Conditions]
-RESULTS += [Runs, Stability, PeopleStability, Reproduction]
+RESULTS += [Runs, Stability, PeopleStability, Reproduction, Comparison]
 
 
 def load(folder: Folder) -> Any:

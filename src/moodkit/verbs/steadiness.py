@@ -8,7 +8,6 @@ import numpy as np
 from moodkit.analysis import stability as analysis
 from moodkit.errors import InputError
 from moodkit.models.mood_bias import MoodBias
-from moodkit.models.registry import get_model
 from moodkit.report import stability_figures
 from moodkit.report.page import Picture, Section, Table
 from moodkit.report.wording import headcount, listed, who
@@ -166,7 +165,7 @@ def stability(
 
 
 def _of_people(fit: Fit, reward: float | None) -> PeopleStability:
-    model = get_model(fit.run["model"]) if fit.run["model"].partition(":")[0] == MoodBias.name else None
+    model = fit.rebuilt_model() if fit.run["model"].partition(":")[0] == MoodBias.name else None
     if not isinstance(model, MoodBias) or model.mood_ != "full" or fit.posterior is None:
         raise InputError(f"Only mood-bias with its bias can be unstable, and this is a fit of {fit.run['model']}.")
     sizes = fit.trials["outcome"].abs()

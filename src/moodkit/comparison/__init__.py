@@ -1,0 +1,1 @@
+"""Model comparison: common ground, evidence, cross-validation, and selection among models."""
