@@ -26,14 +26,15 @@ def learners():
     return mk.simulate("bandit:arms=2,trials=40", "affect-control", 3, seed=1).trials
 
 
-def test_each_person_gets_their_own_model(people):
+def test_each_person_gets_their_own_model():
     drifting = mk.simulate("lottery", "leaky:memory=none", 4, seed=1).trials
     flat = drifting.head(150).assign(participant="flat", rating=lambda rows: 0 * rows["rating"])
-    trials = pd.concat([people.trials, drifting.assign(participant="d" + drifting["participant"]), flat])
+    moody = mk.simulate("lottery", "rutledge", 8, seed=1, parameters={"noise": 0.04}).trials
+    trials = pd.concat([moody, drifting.assign(participant="d" + drifting["participant"]), flat])
     found = compare(trials, ["rutledge", "leaky:memory=none"], control="leaky:memory=none")
     assert found.winner == "rutledge"
     assert list(found.people["best"][:4]) == ["leaky:memory=none"] * 4
-    assert (found.people["best"][4:] == "rutledge").mean() > 0.7
+    assert list(found.people["best"][4:]) == ["rutledge"] * 8
     assert found.evidence_se.iloc[:, 1:].max(axis=None) <= 0.04
     assert "(ratings never vary): flat" in found.report()
 
@@ -122,7 +123,9 @@ def test_weights_undo_the_likelihood_and_heavy_tails_are_marked():
 
 
 def test_cross_validation_scores_ratings_and_choices_apart(learners):
-    found = compare(learners, ["affect-control", "leaky:memory=none"], cv=["rating", "later", "person"], max_draws=30)
+    found = compare(
+        learners, ["affect-control", "leaky:memory=none"], cv=["rating", "later", "person"], max_draws=30, refits=1
+    )
     scores = found.cross_validation.set_index(["left_out", "scored", "model"]).sort_index()
     assert list(scores.xs("affect-control", level="model")["n"]) == [30, 15, 3, 3, 120, 60]
     assert "choices" not in scores.xs("leaky:memory=none", level="model").index.unique("scored")

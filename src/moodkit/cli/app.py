@@ -173,6 +173,7 @@ def compare(
     ] = None,
     cv: Annotated[list[str] | None, Option(help="Also cross-validate by rating, later or person. Repeatable.")] = None,
     later: Annotated[float, Option(help="The share of each session that --cv later leaves out.")] = 0.25,
+    refits: Annotated[int, Option(help="For --cv person: real refits for each model, where Pareto k is bad.")] = 3,
     family: Annotated[list[str] | None, Option(metavar="NAME=MODEL", help="Put a model in a family.")] = None,
     control: Annotated[str | None, Option(help="The model that the winner should beat in everyone.")] = None,
     participants: Annotated[Path | None, Option(help="A table with a row for each participant.")] = None,
@@ -194,7 +195,14 @@ def compare(
     files = [path for path in data or [] if path not in folders]
     study, folder = _read(files, scale, column, rating_before, None) if files else None, _folder(out)
     settings: dict[str, Any] = {"space": space, "fits": [*folders, *(fit or [])], "evidence": evidence, "cv": cv or ()}
-    settings |= {"later": later, "families": families, "control": control, "participants": participants, "group": group}
+    settings |= {
+        "later": later,
+        "refits": refits,
+        "families": families,
+        "control": control,
+        "participants": participants,
+        "group": group,
+    }
     settings |= {"columns": assignments(column or [], "OURS=THEIRS"), "max_draws": max_draws, "min_sd": min_sd}
     _announce(mk.compare(study, model or (), seed=seed, out=folder, progress=not quiet, **settings), folder)
 

@@ -9,6 +9,7 @@ from scipy.special import logsumexp
 
 from moodkit.comparison.evidence import integrate, of_choices
 from moodkit.comparison.ground import CHOICES, RATINGS
+from moodkit.engine.layout import Key
 from moodkit.engine.problem import Problem
 from moodkit.engine.runtime import in_parallel
 from moodkit.inference.mixture import log_sum
@@ -109,38 +110,52 @@ def _log_densities(x: np.ndarray, population: Normal) -> np.ndarray:
     return height + np.hstack([pull, -0.5 * population.precision]) @ np.hstack([x, x * x]).T
 
 
-def by_person(problem: Problem, draws: Draws, seed: int) -> pd.DataFrame:
-    """Leave out all of a person's sessions, with their parameters integrated out under each draw of the population."""
-    group = draws.population
-    wide = Normal(group.mean.mean(axis=0), 1 / (1.2 * (1 / group.precision).mean(axis=0) + group.mean.var(axis=0)))
+class Marginal:
+    """A person's likelihood under each draw of a population, with their own parameters integrated out."""
 
-    def integrator(part: Problem) -> Callable[..., np.ndarray]:
-        at = [[slot.key for slot in problem.layout.slots].index(slot.key) for slot in part.layout.slots]
-        proposal, population = (Normal(one.mean[..., at], one.precision[..., at]) for one in (wide, group))
-        tally = integrate(part, proposal, seed, kept=PERSON_DRAWS)
+    def __init__(self, problem: Problem, keys: list[Key], group: Normal, seed: int) -> None:
+        """`group` is a population over `keys` that the others will resemble."""
+        self.at = [keys.index(slot.key) for slot in problem.layout.slots]
+        mean, variance = group.mean[:, self.at], 1 / group.precision[:, self.at]
+        self.wide = Normal(mean.mean(axis=0), 1 / (1.2 * variance.mean(axis=0) + mean.var(axis=0)))
+        self.tally = integrate(problem, self.wide, seed, kept=PERSON_DRAWS)
 
-        def log_likelihood(session: int, own: np.ndarray | None = None) -> np.ndarray:
-            x = tally.draws[session].astype(float)
-            ratios = _log_densities(x, population) - proposal.log_density(x)
-            if own is not None:  # With the person's own draw among them, the mean's reciprocal has no bias.
-                ratios[:, 0] = population.log_density(own) - proposal.log_density(own)
-            return tally.log_evidence[session] + log_sum(ratios) - np.log(len(x))
+    def __call__(self, sessions: np.ndarray, group: Normal, own: np.ndarray | None = None) -> np.ndarray:
+        """With the person's `own` draws among those that are averaged, the mean's reciprocal has no bias."""
+        group, total = Normal(group.mean[:, self.at], group.precision[:, self.at]), np.zeros(len(group.mean))
+        for session in sessions:
+            x = self.tally.draws[session].astype(float)
+            ratios = _log_densities(x, group) - self.wide.log_density(x)
+            if own is not None:
+                ratios[:, 0] = group.log_density(own[:, session]) - self.wide.log_density(own[:, session])
+            total += self.tally.log_evidence[session] + log_sum(ratios) - np.log(len(x))
+        return total
 
-        return log_likelihood
 
-    model, whole = problem.layout.model, integrator(problem)
-    both = bool(model.choice_column) and model.response != "none"
-    choices = integrator(of_choices(problem)) if both else None
+def by_person(problem: Problem, draws: Draws, seed: int, without: Callable[[str], Normal], refits: int) -> pd.DataFrame:
+    """Leave out all of a person's sessions. Up to `refits` people with a bad Pareto k get a real fit `without` them."""
+    model, keys = problem.layout.model, [slot.key for slot in problem.layout.slots]
+    whole, both = (
+        Marginal(problem, keys, draws.population, seed),
+        bool(model.choice_column) and model.response != "none",
+    )
+    choices = Marginal(of_choices(problem), keys, draws.population, seed) if both else None
+    people = problem.study.sessions.iloc[problem.fitted].groupby("participant", sort=False).indices
 
     @np.errstate(all="ignore")
-    def rows(sessions: np.ndarray) -> list[tuple]:
-        likelihood = sum(whole(session, draws.people[:, session].astype(float)) for session in sessions)
-        (log_weight,), (bad,) = smoothed(np.atleast_2d(likelihood))
-        total = logsumexp(log_weight + likelihood)
-        if choices is None:
-            return [(sessions[0], CHOICES if model.response == "none" else RATINGS, total, 1, bad)]
-        of_choice = logsumexp(log_weight + sum(map(choices, sessions)))
-        return [(sessions[0], RATINGS, total - of_choice, 1, bad), (sessions[0], CHOICES, of_choice, 1, bad)]
+    def score(sessions: np.ndarray, refitted: Normal | None = None) -> tuple[float, list[tuple]]:
+        """The largest weight if the weights are bad, and the rows."""
+        group = refitted or draws.population
+        likelihood = whole(sessions, group, None if refitted else draws.people)
+        (log_weight,), (bad,) = smoothed(np.zeros((1, len(likelihood))) if refitted else likelihood[None])
+        parts = {CHOICES if model.response == "none" else RATINGS: logsumexp(log_weight + likelihood)}
+        if choices:
+            parts[CHOICES] = logsumexp(log_weight + choices(sessions, group))
+            parts[RATINGS] -= parts[CHOICES]
+        return bad * np.exp(log_weight.max()), [(sessions[0], kind, elpd, 1, bad) for kind, elpd in parts.items()]
 
-    people = problem.study.sessions.iloc[problem.fitted].groupby("participant", sort=False).indices.values()
-    return pd.DataFrame([row for some in in_parallel(rows, people) for row in some], columns=COLUMNS)
+    found = dict(zip(people, in_parallel(score, people.values()), strict=True))
+    for name in sorted(people, key=lambda name: -found[name][0])[: refits if len(people) > 1 else 0]:
+        if found[name][0]:
+            found[name] = score(people[name], without(str(name)))
+    return pd.DataFrame([row for _, rows in found.values() for row in rows], columns=COLUMNS)

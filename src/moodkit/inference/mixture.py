@@ -111,7 +111,9 @@ class Mixtures:
         return np.repeat(shared, times, axis=-2), np.repeat(log_chance, times, axis=-1) if self.n_shared else log_chance
 
     def draw_own(self, rng: np.random.Generator, shared: np.ndarray, log_chance: np.ndarray) -> np.ndarray:
-        n, ladder = self.n_shared, np.exp(log_chance).cumsum(axis=-2)
+        # A product with a triangle of ones is several times as quick as a cumulative sum along this axis.
+        n, triangle = self.n_shared, np.tri(log_chance.shape[-2], dtype=log_chance.dtype)
+        ladder = triangle @ np.exp(np.maximum(log_chance, -60))
         uniform = rng.random((*ladder.shape[:2], 1, shared.shape[-2]), ladder.dtype)
         at = self._person, self._part, (ladder < ladder[..., -1:, :] * uniform).sum(axis=-2, dtype=np.uint8)
         mean = self.mean[at]

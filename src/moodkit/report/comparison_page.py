@@ -98,9 +98,7 @@ def _predictions(tables: Tables) -> list[str]:
             f"{abs(next_best['difference']):,.1f} (standard error {next_best['difference_se']:,.1f})."
         )
         if worst := int(scores["unreliable"].max()):
-            sentence += (
-                f" CAUTION: up to {worst:,} of {best['n']:,} terms have a Pareto k over 0.7, and may be too high."
-            )
+            sentence += f" CAUTION: up to {worst:,} of {best['n']:,} terms have a Pareto k over 0.7, and may be off."
         sentences.append(sentence)
     return sentences
 
@@ -131,7 +129,7 @@ def _methods(tables: Tables, run: Run) -> str:
         errors = tables["evidence_se"].iloc[:, 1:].to_numpy()
         evidence = (
             "Each participant's parameters were integrated out under each model's priors by importance sampling, "
-            f"with a median numerical error of {np.nanmedian(errors):.3f} and a largest of {np.nanmax(errors):.3f} in the log."
+            f"with a median error of {np.nanmedian(errors):.3f} in the log, and {np.nanmax(errors):.3f} at most."
         )
     sessions = " A participant's evidence is the sum over their sessions." * ("session_evidence" in tables)
     return (

@@ -1,6 +1,7 @@
 """`compare`, and the result that it returns."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,7 +21,7 @@ from moodkit.report import comparison_page
 from moodkit.report.page import Section
 from moodkit.results import record, store
 from moodkit.verbs.arguments import as_study, screen_of, whole
-from moodkit.verbs.contest import Contest, Entry
+from moodkit.verbs.contest import Contest, Entry, Validation
 from moodkit.verbs.fitting import Fit
 from moodkit.verbs.progress import progress_bar
 from moodkit.verbs.result import Folder, Result
@@ -68,6 +69,7 @@ def compare(
     evidence: Source | None = None,
     cv: str | Sequence[str] = (),
     later: float = 0.25,
+    refits: int = 3,
     families: Mapping[str, Sequence[str]] | None = None,
     control: str | None = None,
     participants: Source | None = None,
@@ -88,6 +90,7 @@ def compare(
         evidence: instead of all those, a table of `participant` and each model's log evidence.
         cv: also cross-validate, leaving out a `rating`, the `later` part of each session or a `person`.
         later: the share of a session that `later` leaves out.
+        refits: for `person`, how many people with a bad Pareto k get a real fit without them, for each model.
         families: each family's models. The rest are the family `others`.
         control: the model that the winner should beat in every person.
         group: a column of `participants`, or of `evidence`, whose groups are compared.
@@ -95,17 +98,12 @@ def compare(
         max_draws, min_sd, out: as for `fit`.
     """
     seed, schemes = whole("seed", seed, 0), list(dict.fromkeys([cv] if isinstance(cv, str) else cv))
-    for scheme in set(schemes) - set(comparison_page.LEFT_OUT):
-        raise InputError(
-            f"There is no cross-validation by '{scheme}'. {suggest(str(scheme), comparison_page.LEFT_OUT)}"
-        )
-    if not 0 < later < 1:
-        raise InputError(f"later is a share of the session, between 0 and 1; not {later}.")
+    plan = Validation(schemes, later, refits, seed, max_draws, min_sd)
     entries = list(models) if isinstance(models, Sequence) and not isinstance(models, str) else [models]
     fits = [fits] if isinstance(fits, str | Path | Fit) else list(fits)
     if isinstance(study, list | tuple) and all(isinstance(one, Fit) for one in study):
         study, fits = None, [*(study or ()), *fits]
-    run: dict[str, Any] = record.about_run(Comparison.kind) | {"seed": seed, "scored": None, "converged": True}
+    run: dict[str, Any] = record.about_run(Comparison.kind) | {"seed": seed, "scored": None}
     sheets = {
         name: read_sheet(source, KEYS, columns)
         for name, source in {"evidence": evidence, "participants": participants}.items()
@@ -146,10 +144,8 @@ def compare(
             contest.notes += ground.notes
             given, errors = contest.evidence(ground, seed, update)
             if schemes:
-                settings = {"seed": seed, "max_draws": max_draws, "min_sd": min_sd}
-                scores, run["converged"] = contest.cross_validate(ground, schemes, later, settings, update)
-                run["later"] = later
-    run["notes"] = contest.notes
+                scores, run["cross_validation"] = contest.cross_validate(ground, plan, update), asdict(plan)
+    run |= {"notes": list(dict.fromkeys(contest.notes)), "converged": contest.converged}
     found = conclude(given, errors, partitions, grouping, run)
     if scores is not None:
         found["cross_validation"] = tables.predictive(scores)

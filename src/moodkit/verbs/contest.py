@@ -1,6 +1,7 @@
 """The models of a comparison, the data that each is scored on, and the fits that can be reused."""
 
-from collections.abc import Callable, Sequence
+import functools
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
@@ -13,18 +14,42 @@ from moodkit.comparison.ground import RATINGS, Z_SCORES, Ground
 from moodkit.data.scale import Scale
 from moodkit.data.study import Study
 from moodkit.engine.problem import Problem, Screen, bind
-from moodkit.errors import InputError
+from moodkit.errors import InputError, suggest
+from moodkit.inference.target import Normal
 from moodkit.models.contract import Model
 from moodkit.models.registry import MODELS, get_model
 from moodkit.models.spaces import get_space
 from moodkit.options import spell
-from moodkit.results.draws import unconstrained
+from moodkit.results.draws import Draws, unconstrained
 from moodkit.results.trials import saved_study
+from moodkit.verbs.arguments import whole
 from moodkit.verbs.fitting import Fit, fit
 from moodkit.verbs.opening import opened
 from moodkit.verbs.result import Folder
 
 Entry: TypeAlias = str | Model | type[Model] | Fit
+SCHEMES = ("rating", "later", "person")
+
+
+@dataclass(frozen=True)
+class Validation:
+    """The cross-validation that was asked for."""
+
+    schemes: list[str]
+    later: float
+    refits: int
+    seed: int
+    max_draws: int
+    min_sd: float
+
+    def __post_init__(self) -> None:
+        for scheme in self.schemes:
+            if scheme not in SCHEMES:
+                raise InputError(f"There is no cross-validation by '{scheme}'. {suggest(str(scheme), SCHEMES)}")
+        if not 0 < self.later < 1:
+            raise InputError(f"later is a share of the session, between 0 and 1; not {self.later}.")
+        whole("refits", self.refits, 0)
+        whole("max_draws", self.max_draws, 10)
 
 
 @dataclass
@@ -37,6 +62,7 @@ class Contest:
     partitions: dict[str, list[str]] = field(default_factory=dict)
     control: str | None = None
     notes: list[str] = field(default_factory=list)
+    converged: bool = True
 
     @classmethod
     def of(
@@ -135,41 +161,44 @@ class Contest:
         index = pd.MultiIndex.from_frame(ground.sessions)
         return pd.DataFrame(values, index), pd.DataFrame(errors, index)
 
-    def cross_validate(
-        self,
-        ground: Ground,
-        schemes: Sequence[str],
-        later: float,
-        settings: dict[str, Any],
-        progress: Callable[[str, float], None],
-    ) -> tuple[pd.DataFrame, bool]:
-        """A row for each scheme, model, session and kind of data; and whether all the fits behind them converged."""
-        scores, converged, seed = {}, True, settings["seed"]
+    def cross_validate(self, ground: Ground, plan: Validation, progress: Callable[[str, float], None]) -> pd.DataFrame:
+        """A row for each scheme, model, session and kind of data."""
+        scores = {}
         for done, (label, problem) in enumerate(ground.problems.items()):
             progress(f"Cross-validating {label}", done / len(ground.problems))
-            model, early, draws = problem.layout.model, crossvalidation.early_rows(problem, later), {}
-            for part in dict.fromkeys("early" if scheme == "later" else "whole" for scheme in schemes):
-                saved = self._reusable(label, problem, "sample") if part == "whole" else None
-                if saved:
-                    self.notes.append(f"Cross-validation of '{label}' used the draws of its saved fit.")
-                found = saved or fit(
-                    problem.study.take(early) if part == "early" else problem.study, model, progress=False, **settings
-                )
-                if not found.converged:
-                    converged = False
-                    self.notes.append(f"The fit of '{label}' for cross-validation did not converge; raise --max-draws.")
-                assert found.posterior is not None
-                draws[part] = unconstrained(found.posterior, problem, seed)
-            for scheme in schemes:
-                if scheme == "later":
-                    scores[scheme, label] = crossvalidation.by_later_part(problem, draws["early"], early)
-                elif scheme == "person":
-                    scores[scheme, label] = crossvalidation.by_person(problem, draws["whole"], seed)
-                else:
-                    scores[scheme, label] = crossvalidation.by_rating(problem, draws["whole"])
+            scores |= {(scheme, label): table for scheme, table in self._scores(label, problem, plan)}
         table = pd.concat(scores, names=["left_out", "model"]).reset_index(["left_out", "model"]).reset_index(drop=True)
-        keys = ground.sessions.iloc[table.pop("session")].reset_index(drop=True)
-        return table.join(keys), converged
+        return table.join(ground.sessions.iloc[table.pop("session")].reset_index(drop=True))
+
+    def _scores(self, label: str, problem: Problem, plan: Validation) -> Iterator[tuple[str, pd.DataFrame]]:
+        study, model = problem.study, problem.layout.model
+        settings: dict[str, Any] = {"seed": plan.seed, "max_draws": plan.max_draws, "min_sd": plan.min_sd}
+
+        def draws_from(rows: Any, saved: Fit | None = None) -> Draws:
+            found = saved or fit(study.take(rows), model, progress=False, **settings)
+            if not found.converged:
+                self.converged = False
+                self.notes.append(f"A fit of '{label}' for cross-validation did not converge; raise --max-draws.")
+            assert found.posterior is not None
+            return unconstrained(found.posterior, problem, plan.seed)
+
+        @functools.cache
+        def everyone() -> Draws:
+            if saved := self._reusable(label, problem, "sample"):
+                self.notes.append(f"Cross-validation of '{label}' used the draws of its saved fit.")
+            return draws_from(np.ones(len(study.trials), bool), saved)
+
+        def without(name: str) -> Normal:
+            return draws_from((study.trials["participant"] != name).to_numpy()).population
+
+        for scheme in plan.schemes:
+            if scheme == "later":
+                early = crossvalidation.early_rows(problem, plan.later)
+                yield scheme, crossvalidation.by_later_part(problem, draws_from(early), early)
+            elif scheme == "person":
+                yield scheme, crossvalidation.by_person(problem, everyone(), plan.seed, without, plan.refits)
+            else:
+                yield scheme, crossvalidation.by_rating(problem, everyone())
 
 
 def _study_of(saved: Fit) -> Study:
