@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose
 import moodkit as mk
 from moodkit.analysis.audit import scored, some_people
 from moodkit.comparison.crossvalidation import _pointwise, smoothed
+from moodkit.comparison.evidence import integrate
 from moodkit.comparison.ground import common_ground
 from moodkit.engine.problem import Screen, bind
 from moodkit.models.registry import get_model
@@ -35,8 +36,22 @@ def test_each_person_gets_their_own_model():
     assert found.winner == "rutledge"
     assert list(found.people["best"][:4]) == ["leaky:memory=none"] * 4
     assert list(found.people["best"][4:]) == ["rutledge"] * 8
-    assert found.evidence_se.iloc[:, 1:].max(axis=None) <= 0.04
+    assert found.evidence_se.iloc[:, 1:].max(axis=None) <= 0.035
     assert "(ratings never vary): flat" in found.report()
+
+
+def test_evidence_that_rests_on_a_few_draws_is_named_and_not_used(people, monkeypatch):
+    def spoilt(*arguments, **options):
+        tally = integrate(*arguments, **options)
+        tally.add(np.array([1]), np.array([[1e4, 0]]))
+        return tally
+
+    monkeypatch.setattr("moodkit.comparison.evidence.integrate", spoilt)
+    found = compare(people.trials.head(450), ["rutledge", "leaky:memory=none"])
+    assert found.evidence.iloc[1, 1:].isna().all()
+    assert list(found.people["participant"]) == ["p001", "p003"]
+    assert "no evidence for p002 (the integration failed)" in found.report()
+    assert not found.run["converged"]
 
 
 def test_the_spaces_have_the_papers_models():

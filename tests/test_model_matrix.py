@@ -1,5 +1,6 @@
 """What must hold for every model. A new model joins by adding its cases and its plain loop."""
 
+import functools
 from dataclasses import replace
 
 import pandas as pd
@@ -73,10 +74,15 @@ def estimates(case, trials, scale=None):
     return fit.parameters.set_index(["participant", "question", "parameter"])
 
 
+@functools.cache
+def usual_estimates(case):
+    return estimates(case, awkward_trials(case))
+
+
 def test_shuffled_rows_and_odd_names_keep_their_estimates(case):
     trials, names = awkward_trials(case), {"a": "NA", "b": "7", "c": "007"}
     odd = trials.sample(frac=1, random_state=0).replace({"participant": names})
-    expected = estimates(case, trials).rename(index=names, level=0)
+    expected = usual_estimates(case).rename(index=names, level=0)
     assert_allclose(estimates(case, odd).loc[expected.index, "estimate"], expected["estimate"], rtol=1e-6, atol=1e-9)
 
 
@@ -87,7 +93,7 @@ def test_units_only_rescale_estimates(case):
     scaled = trials.assign(**{name: trials[name] * factor for name in AMOUNTS if name in trials})
     twin = replace(case, model=str(model.changed(unit=model.unit * factor))) if model.name == "mood-bias" else case
     found = estimates(twin, scaled.assign(rating=100 * trials["rating"]), [100 * end for end in case.scale])
-    expected = estimates(case, trials)
+    expected = usual_estimates(case)
 
     def power(name):
         per_amount = name.startswith(("w_", "d_")) and not name.endswith("time")

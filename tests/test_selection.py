@@ -93,6 +93,10 @@ def test_bayes_factors_have_intervals_that_lean_with_the_skew():
     assert_allclose(row.loc[1, ["mean", "lower", "upper", "share_favouring"]].astype(float), [2, 2, 2, 1])
 
 
+def test_a_column_of_remarks_is_no_model():
+    assert "'Site' holds no numbers" in repr(mk.compare(evidence=table(Site="north")))
+
+
 def test_a_failed_fit_is_named_and_given_no_value():
     found = mk.compare(evidence=table(np.vstack([L, [0, np.nan, 50]])))
     assert "no evidence for 008" in repr(found)
@@ -104,7 +108,8 @@ def test_a_failed_fit_is_named_and_given_no_value():
     ("evidence", "options", "message"),
     [
         (table(participant="a"), {}, "row 2, column 'participant': 'a' came before"),
-        (table(site="north"), {}, "'north' is not a number"),
+        (table(other=["-1"] * 7 + ["lost"]), {}, "'lost' is not a number"),
+        (table(np.vstack([L, L.sum(axis=0)])), {}, "row 9, column 'participant': this row is a total"),
         (table().iloc[:, :2], {}, "two or more models"),
         (table().iloc[:, 1:], {}, "no column 'participant'"),
         (table(), {"control": "Mood B"}, "Did you mean 'Mood A'"),

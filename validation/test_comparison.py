@@ -1,5 +1,6 @@
 """Evidence against brute force, and cross-validation against real refits."""
 
+import functools
 from dataclasses import replace
 
 import numpy as np
@@ -53,16 +54,31 @@ def likelihoods(trials, problem, person, x):
 @pytest.mark.xdist_group("small")
 def test_leaving_out_a_rating_agrees_with_refits(small, note):
     trials, problem, draws = small
+    rated = problem.study.trials.query("participant == 'p002'")["rating"].dropna().index
     gain = crossvalidation._pointwise(problem, 1, draws.people[:, 1].astype(float))["ratings"].gain
-    found = logsumexp(crossvalidation.smoothed(gain)[0] + gain, axis=1)
-    assert crossvalidation.by_rating(problem, draws)["elpd"][1] == pytest.approx(found.sum())
-    for number in (0, 6, found.argmin()):
-        row = trials.query("participant == 'p002'")["rating"].dropna().index[number]
-        without = trials.assign(rating=trials["rating"].drop(row))
-        x = refitted(without, problem).people[:, 1]
-        expected = logsumexp(likelihoods(trials, problem, 1, x) - likelihoods(without, problem, 1, x), b=1 / len(x))
-        note(f"rating {number + 1}: {found[number]:.2f} against {expected:.2f}")
-        assert found[number] == pytest.approx(expected, abs=0.15)
+    log_weight, bad = crossvalidation.smoothed(gain)
+    found = logsumexp(log_weight + gain, axis=1)
+
+    @functools.cache
+    def without(row):
+        return refitted(problem.study.unrating(problem.study.trials.index == row), problem)
+
+    def exact(row):
+        x, rest = (
+            without(row).people[:, 1],
+            trials.assign(rating=trials["rating"].mask(problem.study.trials.index == row)),
+        )
+        return logsumexp(likelihoods(trials, problem, 1, x) - likelihoods(rest, problem, 1, x), b=1 / len(x))
+
+    for number in (2, 11):
+        note(f"rating {number + 1}: {found[number]:.2f} against {exact(rated[number]):.2f}")
+        assert found[number] == pytest.approx(exact(rated[number]), abs=0.15)
+    # This person's first rating is far from the rest. Weighting misses it, and a refit must take its place.
+    assert bad[0]
+    note(f"rating 1, marked: {found[0]:.2f} against {exact(rated[0]):.2f}")
+    mended = crossvalidation.by_rating(problem, replace(draws, known=np.arange(6) == 1), without, 3)
+    assert mended["elpd"][0] == pytest.approx(found[~bad].sum() + sum(map(exact, rated[bad])))
+    assert mended["unreliable"][0] == 0
 
 
 @pytest.mark.xdist_group("small")

@@ -173,7 +173,7 @@ def compare(
     ] = None,
     cv: Annotated[list[str] | None, Option(help="Also cross-validate by rating, later or person. Repeatable.")] = None,
     later: Annotated[float, Option(help="The share of each session that --cv later leaves out.")] = 0.25,
-    refits: Annotated[int, Option(help="For --cv person: real refits for each model, where Pareto k is bad.")] = 3,
+    refits: Annotated[int, Option(help="For --cv: real refits for each model, where Pareto k is bad.")] = 3,
     family: Annotated[list[str] | None, Option(metavar="NAME=MODEL", help="Put a model in a family.")] = None,
     control: Annotated[str | None, Option(help="The model that the winner should beat in everyone.")] = None,
     participants: Annotated[Path | None, Option(help="A table with a row for each participant.")] = None,

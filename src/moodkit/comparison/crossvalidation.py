@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,9 @@ from moodkit.inference.mixture import log_sum
 from moodkit.inference.target import Normal
 from moodkit.results.draws import Draws
 
+T = TypeVar("T")
 WORST_K = 0.7
+WORTH_REFITTING = 10
 LIGHT = 10
 """No smoothing is needed if the largest weight is under this many times the mean."""
 PERSON_DRAWS = 2000
@@ -65,25 +68,45 @@ def _pointwise(problem: Problem, session: int, x: np.ndarray) -> dict[str, Point
     return found
 
 
-def _each_session(problem: Problem, draws: Draws, score: Callable[[int, Pointwise], tuple]) -> pd.DataFrame:
+def _each_session(problem: Problem, draws: Draws, score: Callable[[int, str, Pointwise], tuple]) -> pd.DataFrame:
     @np.errstate(all="ignore")
     def rows(session: int) -> list[tuple]:
         found = _pointwise(problem, session, draws.people[:, session].astype(float))
-        return [(session, kind, *score(session, points)) for kind, points in found.items()]
+        return [(session, kind, *score(session, kind, points)) for kind, points in found.items()]
 
     return pd.DataFrame(
         [row for some in in_parallel(rows, np.flatnonzero(draws.known).tolist()) for row in some], columns=COLUMNS
     )
 
 
-def by_rating(problem: Problem, draws: Draws) -> pd.DataFrame:
-    """Leave out one rating or one choice. A choice that is left out still teaches; only its score goes."""
+def _worst(doubts: dict[T, float], refits: int) -> list[T]:
+    """Which terms to refit: none, if so few could mend only a small part of them."""
+    return sorted(doubts, key=lambda term: -doubts[term])[:refits] if len(doubts) <= WORTH_REFITTING * refits else []
 
-    def score(session: int, points: Pointwise) -> tuple:
+
+def by_rating(problem: Problem, draws: Draws, without: Callable[[int], Draws], refits: int) -> pd.DataFrame:
+    """Leave out one rating or one choice. A choice that is left out still teaches; only its score goes.
+
+    Up to `refits` ratings with a bad Pareto k get a real fit `without` the study's row of that number.
+    """
+    doubts: dict[tuple, float] = {}
+
+    def score(session: int, kind: str, points: Pointwise) -> tuple:
         log_weight, bad = smoothed(points.gain)
-        return logsumexp(log_weight + points.gain, axis=1).sum(), len(bad), bad.sum()
+        elpd = logsumexp(log_weight + points.gain, axis=1)
+        doubts.update({(session, k, elpd[k]): log_weight[k].max() for k in np.flatnonzero(bad & (kind == RATINGS))})
+        return elpd.sum(), len(bad), bad.sum()
 
-    return _each_session(problem, draws, score)
+    table, rows = _each_session(problem, draws, score), problem.rows
+    for session, number, rough in _worst(dict(sorted(doubts.items())), refits):
+        rated = np.flatnonzero((rows.session == session) & ~np.isnan(rows.rating))
+        refitted = without(problem.row_numbers[rated[np.argsort(rows.question[rated], kind="stable")[number]]])
+        if refitted.known[session]:
+            gain = _pointwise(problem, session, refitted.people[:, session].astype(float))[RATINGS].gain[number]
+            own = (table["session"] == session) & (table["scored"] == RATINGS)
+            table.loc[own, "elpd"] += logsumexp(gain, b=1 / len(gain)) - rough
+            table.loc[own, "unreliable"] -= 1
+    return table
 
 
 def early_rows(problem: Problem, share: float) -> np.ndarray:
@@ -96,7 +119,7 @@ def by_later_part(problem: Problem, draws: Draws, early: np.ndarray) -> pd.DataF
     """`draws` are from a fit of the `early` rows. Each later observation is scored by itself, given its past."""
     last = pd.Series(problem.rows.step * early[problem.row_numbers]).groupby(problem.rows.session).max()
 
-    def score(session: int, points: Pointwise) -> tuple:
+    def score(session: int, kind: str, points: Pointwise) -> tuple:
         later = points.scores[points.step > last[session]]
         return logsumexp(np.nan_to_num(later, nan=-np.inf), axis=1, b=1 / later.shape[1]).sum(), len(later), 0
 
@@ -155,7 +178,6 @@ def by_person(problem: Problem, draws: Draws, seed: int, without: Callable[[str]
         return bad * np.exp(log_weight.max()), [(sessions[0], kind, elpd, 1, bad) for kind, elpd in parts.items()]
 
     found = dict(zip(people, in_parallel(score, people.values()), strict=True))
-    for name in sorted(people, key=lambda name: -found[name][0])[: refits if len(people) > 1 else 0]:
-        if found[name][0]:
-            found[name] = score(people[name], without(str(name)))
+    for name in _worst({name: doubt for name, (doubt, _) in found.items() if doubt}, refits * (len(people) > 1)):
+        found[name] = score(people[name], without(str(name)))
     return pd.DataFrame([row for _, rows in found.values() for row in rows], columns=COLUMNS)

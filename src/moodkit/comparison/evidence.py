@@ -13,8 +13,10 @@ from moodkit.inference.tally import Tally
 from moodkit.inference.target import Normal
 from moodkit.models.response import choices_alone
 
-TOLERANCE, TRUSTED_ERROR = 0.04, 0.1
-"""Standard errors of a log evidence: the one to reach, and the largest that goes without a note."""
+TOLERANCE, TOLERANCE_OF_SEVERAL, TRUSTED_ERROR = 0.035, 0.05, 0.1
+"""Standard errors of a log evidence: to reach for one question, for several, and to go without a note."""
+FAILED_ERROR = 0.3
+"""Beyond this a handful of draws carry all the weight, and the true error may be hundreds of times larger."""
 
 
 def integrate(
@@ -28,7 +30,9 @@ def integrate(
     likelihood = replace(problem.likelihood, dtype=np.float32)
     tally = Tally(likelihood.n_sessions, len(prior.mean), kept)
     tailor = Tailor(likelihood, prior, tally, (lambda x: x) if kept else None, with_held_out)
-    tailor.run(np.arange(likelihood.n_sessions), seed, TOLERANCE, done)
+    tailor.run(
+        np.arange(likelihood.n_sessions), seed, TOLERANCE if len(tailor.own) == 1 else TOLERANCE_OF_SEVERAL, done
+    )
     return tally
 
 
@@ -41,7 +45,7 @@ def of_choices(problem: Problem) -> Problem:
 def log_evidence(
     problem: Problem, scored: str, seed: int, done: Callable[[int], None]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """And its standard error. Both are NaN where no draw had a likelihood."""
+    """And its standard error. Both are NaN where the integration failed."""
     tally = integrate(problem, person_prior(problem.layout), seed, done, with_held_out=scored == Z_SCORES)
     value, error = tally.log_evidence, tally.error
     if scored == RATINGS and problem.layout.model.choice_column:
@@ -49,4 +53,5 @@ def log_evidence(
         given = integrate(choices, person_prior(choices.layout), seed)
         with np.errstate(invalid="ignore"):
             value, error = value - given.log_evidence, np.hypot(error, given.error)
-    return np.where(np.isfinite(value), value, np.nan), np.where(np.isfinite(value), error, np.nan)
+    sound = np.isfinite(value) & (error <= FAILED_ERROR)
+    return np.where(sound, value, np.nan), np.where(sound, error, np.nan)

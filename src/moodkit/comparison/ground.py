@@ -1,6 +1,6 @@
 """Have every model score the same observations of the same people, or say why that cannot be done."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -119,11 +119,8 @@ def _same_people(
     if partly.any():
         notes.append(f"Left out {counted(partly.sum(), 'rating')} that only some of the models would score.")
     if partly.any() or fitted[fitted > 0].min() < len(models):
-        blanked = {
-            label: replace(s, trials=s.trials.assign(rating=s.trials["rating"].mask(partly)))
-            for label, s in studies.items()
-        }
-        return _same_people(models, {label: one.take(kept) for label, one in blanked.items()}, screen, notes)
+        shared = {label: one.unrating(partly).take(kept) for label, one in studies.items()}
+        return _same_people(models, shared, screen, notes)
     return problems
 
 

@@ -21,10 +21,11 @@ def conclude(
     run: dict[str, Any],
 ) -> dict[str, pd.DataFrame]:
     """The tables by name. The winner, the tests and further notes go into `run`."""
+    why = "" if errors is None else " (the integration failed)"
     for label, failed in by_session.isna().items():
         if failed.any():
             names = listed(who(by_session.index[failed].to_frame()))
-            run["notes"].append(f"'{label}' has no evidence for {names}, so no model is scored on them.")
+            run["notes"].append(f"'{label}' has no evidence for {names}{why}, so no model is scored on them.")
     complete = by_session.dropna()
     if complete.empty:
         raise InputError("Nobody has evidence under every model. " + " ".join(run["notes"][-3:]))
@@ -47,7 +48,7 @@ def conclude(
             run["notes"].append(
                 f"The evidence has an error over {TRUSTED_ERROR} for {listed(who(errors.index[rough].to_frame()))}."
             )
-            run["converged"] &= bool((errors > TRUSTED_ERROR).mean(axis=None) <= MOST_UNTRUSTED)
+        run["converged"] &= bool((errors <= TRUSTED_ERROR).mean(axis=None) >= 1 - MOST_UNTRUSTED)
     if partitions:
         result["families"] = tables.families(evidence, partitions)
     parts = [*_groups(evidence, grouping, run), *_sessions(complete, run)]

@@ -69,6 +69,10 @@ class Study(Readable):
         file, row = self.origin.iloc[position]
         return f"{file}, row {row}, column '{self.renamed.get(column, column)}'"
 
+    def unrating(self, marked: np.ndarray) -> "Study":
+        """Without the ratings on the marked rows."""
+        return replace(self, trials=self.trials.assign(rating=self.trials["rating"].mask(marked)))
+
     def take(self, kept: np.ndarray) -> "Study":
         """With only the marked rows."""
         return replace(self, trials=self.trials[kept].reset_index(drop=True), origin=self.origin[kept])

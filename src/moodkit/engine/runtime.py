@@ -9,7 +9,9 @@ from typing import Any, TypeVar
 import jax
 import platformdirs
 from jax.experimental.compilation_cache import compilation_cache
+from threadpoolctl import ThreadpoolController
 
+_libraries = functools.cache(ThreadpoolController)
 T = TypeVar("T")
 R = TypeVar("R")
 
@@ -37,7 +39,9 @@ def _pool() -> ThreadPoolExecutor:
 def in_parallel(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """Compiled code and NumPy release the interpreter's lock, so threads use every core."""
     items = list(items)
-    return [work(item) for item in items] if len(items) == 1 else list(_pool().map(work, items))
+    # The linear algebra library's own threads would only fight ours for the cores.
+    with _libraries().limit(limits=1, user_api="blas"):
+        return [work(item) for item in items] if len(items) == 1 else list(_pool().map(work, items))
 
 
 @functools.cache

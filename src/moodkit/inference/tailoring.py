@@ -22,7 +22,7 @@ from moodkit.inference.walkers import choose
 
 ROUNDS = (512, 1024, 1024, 2048, 4096, 8192, 16384, 32768, 65536)
 OWN_TRIES = 8
-POINTS_AT_ONCE = 4096
+POINTS_AT_ONCE = 8192
 ALONG_RIDGES, ADDED, MOST_COMPONENTS = 10, 12, 64
 LOCALITY = 6.0
 """Keeps a component near its point in the parameters that bend the posterior, in units of the prior's precision."""
@@ -102,7 +102,7 @@ class Tailor:
             self._refine(np.random.default_rng([seed, 1, some[0]]), some, self._at_peaks(some), tolerance)
             done(len(some))
 
-        in_parallel(for_some, portions(people, 128))
+        in_parallel(for_some, portions(people, 128 if self.tries == 1 else 3))
 
     def _at(self, people: np.ndarray, x: np.ndarray, locality: float) -> tuple[Components, np.ndarray]:
         """A component a Newton step from each of (person, point, parameter), and the log mass that it suggests."""

@@ -138,7 +138,7 @@ class MoodBias(Model):
         if self.mood_ == "none" or not len(paid) or np.median(paid) <= SATURATING * self.unit:
             return []
         return [
-            f"Outcomes are about {np.median(paid):.3g}, and this model depends on their units: one such surprise can "
+            f"Outcomes are about {np.median(paid):.3g}, and mood-bias depends on their units: one such surprise can "
             "take mood to its extreme, and then a fit may never converge. The paper's were in dollars, mostly 0.25. "
             f"Say what counts as 1, as in mood-bias:unit={np.median(paid):.3g}."
         ]

@@ -43,6 +43,6 @@ def parameters(truth: pd.DataFrame) -> "Figure":
     figure, axes = panels(truth["parameter"].nunique(), 4)
     for panel, (parameter, values) in zip(axes, truth.groupby("parameter", sort=False)["value"], strict=True):
         panel.stairs(*np.histogram(values, 24, tuple(values.quantile([0.01, 0.99]))), fill=True, color=MODEL)
-        panel.locator_params("x", nbins=3)
+        panel.locator_params("x", nbins=2, min_n_ticks=3)
         name(panel, str(parameter), "value", "count")
     return figure

@@ -5,16 +5,13 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-import pandas as pd
-
 from moodkit.comparison import tables
 from moodkit.comparison.ground import common_ground
+from moodkit.comparison.inputs import read_evidence, read_groups
 from moodkit.comparison.outcome import conclude
 from moodkit.data.reading import Source
-from moodkit.data.sheet import Sheet, read_sheet
+from moodkit.data.sheet import read_sheet
 from moodkit.data.study import KEYS, Study
-from moodkit.data.table import column_key
 from moodkit.errors import InputError, suggest
 from moodkit.inference.methods import Settings
 from moodkit.report import comparison_page
@@ -90,7 +87,7 @@ def compare(
         evidence: instead of all those, a table of `participant` and each model's log evidence.
         cv: also cross-validate, leaving out a `rating`, the `later` part of each session or a `person`.
         later: the share of a session that `later` leaves out.
-        refits: for `person`, how many people with a bad Pareto k get a real fit without them, for each model.
+        refits: how many ratings or people with a bad Pareto k get a real fit without them, for each model.
         families: each family's models. The rest are the family `others`.
         control: the model that the winner should beat in every person.
         group: a column of `participants`, or of `evidence`, whose groups are compared.
@@ -109,14 +106,14 @@ def compare(
         for name, source in {"evidence": evidence, "participants": participants}.items()
         if source is not None
     }
-    grouping = _grouping(sheets.get("participants", sheets.get("evidence")), group, "participants" in sheets)
+    grouping = read_groups(sheets.get("participants", sheets.get("evidence")), group, "participants" in sheets)
     if "evidence" in sheets:
         if study is not None or entries or space or fits or schemes:
             raise InputError(
                 "A table of evidence stands alone: nothing shows that it scores the same observations as other data."
             )
-        contest, given = Contest(), _read_evidence(sheets["evidence"], group)
-        labels = list(given)
+        given, notes = read_evidence(sheets["evidence"], group)
+        labels, contest = list(given), Contest(notes=notes)
     else:
         contest = Contest.of(None if study is None else as_study(study), entries, fits, space)  # type: ignore[arg-type]
         labels = list(contest.models)
@@ -174,27 +171,3 @@ def _families(families: Mapping[str, Sequence[str]], labels: list[str]) -> list[
     if len(set(found)) < 2:
         raise InputError("All the models are in one family, so there is nothing to compare it with.")
     return found
-
-
-def _grouping(sheet: Sheet | None, group: str | None, needed: bool) -> pd.Series | None:
-    """Each participant's group."""
-    if group is None and not needed:
-        return None
-    if group is None or sheet is None:
-        raise InputError("To compare groups, give both a table of participants and its column, as --group COLUMN.")
-    names, levels = sheet.keys()["participant"], sheet.labels(column_key(group))
-    changes = pd.Series(levels).groupby(names).transform("nunique") > 1
-    sheet.refuse(changes, column_key(group), "this person is in two groups")
-    return pd.Series(levels, names, name=sheet.headings[column_key(group)]).groupby(level=0).first()
-
-
-def _read_evidence(sheet: Sheet, group: str | None) -> pd.DataFrame:
-    index, names = (
-        pd.MultiIndex.from_frame(sheet.keys()),
-        [name for name in sheet.rows if name not in (*KEYS, column_key(group or ""))],
-    )
-    if len(names) < 2:
-        raise InputError(f"{sheet.name} needs a column of log evidence for each of two or more models.")
-    for name in names:
-        sheet.refuse(np.abs(sheet.numbers(name)) > 1e100, name, "this cannot be a log evidence")
-    return pd.DataFrame({sheet.headings[name]: sheet.numbers(name) for name in names}, index)

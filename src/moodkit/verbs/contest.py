@@ -163,7 +163,7 @@ class Contest:
 
     def cross_validate(self, ground: Ground, plan: Validation, progress: Callable[[str, float], None]) -> pd.DataFrame:
         """A row for each scheme, model, session and kind of data."""
-        scores = {}
+        scores: dict[tuple[str, str], pd.DataFrame] = {}
         for done, (label, problem) in enumerate(ground.problems.items()):
             progress(f"Cross-validating {label}", done / len(ground.problems))
             scores |= {(scheme, label): table for scheme, table in self._scores(label, problem, plan)}
@@ -174,8 +174,8 @@ class Contest:
         study, model = problem.study, problem.layout.model
         settings: dict[str, Any] = {"seed": plan.seed, "max_draws": plan.max_draws, "min_sd": plan.min_sd}
 
-        def draws_from(rows: Any, saved: Fit | None = None) -> Draws:
-            found = saved or fit(study.take(rows), model, progress=False, **settings)
+        def draws_from(part: Study, saved: Fit | None = None) -> Draws:
+            found = saved or fit(part, model, progress=False, **settings)
             if not found.converged:
                 self.converged = False
                 self.notes.append(f"A fit of '{label}' for cross-validation did not converge; raise --max-draws.")
@@ -186,19 +186,22 @@ class Contest:
         def everyone() -> Draws:
             if saved := self._reusable(label, problem, "sample"):
                 self.notes.append(f"Cross-validation of '{label}' used the draws of its saved fit.")
-            return draws_from(np.ones(len(study.trials), bool), saved)
+            return draws_from(study, saved)
 
         def without(name: str) -> Normal:
-            return draws_from((study.trials["participant"] != name).to_numpy()).population
+            return draws_from(study.take((study.trials["participant"] != name).to_numpy())).population
+
+        def blanked(row: int) -> Draws:
+            return draws_from(study.unrating(study.trials.index == row))
 
         for scheme in plan.schemes:
             if scheme == "later":
                 early = crossvalidation.early_rows(problem, plan.later)
-                yield scheme, crossvalidation.by_later_part(problem, draws_from(early), early)
+                yield scheme, crossvalidation.by_later_part(problem, draws_from(study.take(early)), early)
             elif scheme == "person":
                 yield scheme, crossvalidation.by_person(problem, everyone(), plan.seed, without, plan.refits)
             else:
-                yield scheme, crossvalidation.by_rating(problem, everyone())
+                yield scheme, crossvalidation.by_rating(problem, everyone(), blanked, plan.refits)
 
 
 def _study_of(saved: Fit) -> Study:
