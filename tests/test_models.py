@@ -139,3 +139,10 @@ def test_unidentified_asymmetry_is_reported():
     notes = " ".join(mk.check(frame, "leaky:asymmetry=true,reciprocal=true").run["notes"])
     assert "read as -1 and +1" in notes
     assert "cannot be identified" in notes
+
+
+def test_a_check_goes_on_when_only_one_theory_objects():
+    trials = {"participant": "a", "rating": [0.2, 0.7], "choice": ["A", "B"], "outcome": [1, 0], "outcome_1": 5}
+    run = mk.check(pd.DataFrame(trials)).run
+    assert run["models"] == ["leaky", "rl-affect", "mood-bias", "affect-control"]
+    assert "'advantage' does not suit" in " ".join(run["notes"])

@@ -25,7 +25,9 @@ def assert_same(loaded, result):
 
 def test_every_kind_of_result_comes_back_whole(tmp_path, people, quick_fit):
     alone = mk.fit(people.study, "rutledge", method="ml", progress=False)
-    for number, result in enumerate([people, quick_fit, alone, mk.check(people.study)]):
+    evidence = alone.quality[["participant", "r2", "log_likelihood"]]
+    others = [mk.schedule("quiz"), mk.check_model("leaky"), mk.compare(evidence=evidence), mk.stability(f=1.3)]
+    for number, result in enumerate([people, quick_fit, alone, mk.check(people.study), *others]):
         loaded = mk.load(result.save(tmp_path / str(number)))
         assert_same(loaded, result)
         assert repr(loaded) == repr(result)

@@ -14,10 +14,6 @@ MOST_LABELS = 256
 LONGEST_SESSION = 100_000
 
 
-class TooMany(InputError):
-    """The data are sound, but past what this model can hold."""
-
-
 @dataclass
 class Encoded:
     columns: dict[str, np.ndarray]
@@ -60,7 +56,7 @@ def encode(study: Study, model: Model) -> Encoded:
             coded, n_labels = _in_context(study, coded, ~np.isnan(columns.get("outcome", coded["choice"])))
         if n_labels > MOST_LABELS:
             within = ", counted once in each set on offer" * model.contextual
-            raise TooMany(f"One session has {n_labels} different options{within}; the limit is {MOST_LABELS}.")
+            raise InputError(f"One session has {n_labels} different options{within}; the limit is {MOST_LABELS}.")
         columns |= coded
         used = [*option_columns(study.trials.columns), "choice", *used]
     elif model.choice_column:

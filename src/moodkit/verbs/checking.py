@@ -7,9 +7,10 @@ import numpy as np
 from moodkit.analysis.describe import describe
 from moodkit.data.reading import Source
 from moodkit.data.study import Study
-from moodkit.engine.encoding import Encoded, TooMany, encode
+from moodkit.engine.encoding import Encoded, encode
 from moodkit.engine.mistakes import explained
 from moodkit.engine.problem import screen_ratings
+from moodkit.errors import InputError
 from moodkit.models.contract import Model, option_columns
 from moodkit.models.registry import MODELS, get_model
 from moodkit.report import study_figures
@@ -57,7 +58,7 @@ def check(study: Study | Source, model: str | Model | None = None) -> Check:
     models = [get_model(model)] if model else [one for one in candidates if _could_fit(study, one)]
     if study.unrated and not any(one.ratings_optional or one.response == "none" for one in models):
         study.require("rating")
-    readings, notes = _readings(study, models, insist=bool(model))
+    readings, notes = _readings(study, models)
     numeric = [name for encoded in readings.values() for name in encoded.inputs]
     usual = [name for name in ("block", "time", *option_columns(set(study.trials)), "choice") if name in study.trials]
     trials = understood(study, numeric, [*usual, *(name for encoded in readings.values() for name in encoded.used)])
@@ -75,15 +76,16 @@ def _could_fit(study: Study, model: Model) -> bool:
     return not model.missing(available) and (model.ratings_optional or not study.unrated)
 
 
-def _readings(study: Study, models: list[Model], insist: bool) -> tuple[dict[str, Encoded], list[str]]:
+def _readings(study: Study, models: list[Model]) -> tuple[dict[str, Encoded], list[str]]:
     readings, notes = {}, list(study.notes)
     for model in models:
         with explained(model):
             try:
                 readings[str(model)] = encode(study, model)
-            except TooMany as limit:
-                if insist:
+            except InputError as error:
+                # Once one model has read the options and choices, what another objects to is its own affair.
+                if not (model.labelled and any("choice" in encoded.columns for encoded in readings.values())):
                     raise
-                notes.append(f"'{model}' does not suit. {limit}")
+                notes.append(f"'{model}' does not suit. {error}")
     notes += [note for encoded in readings.values() for note in encoded.notes]
     return readings, list(dict.fromkeys(notes))
