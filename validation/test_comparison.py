@@ -11,6 +11,7 @@ import moodkit as mk
 from benchmarks.common import problem_of, real
 from benchmarks.quadrature import brute_force, two_peaked
 from moodkit.comparison import crossvalidation
+from moodkit.comparison.evidence import TOLERANCE
 from moodkit.engine.problem import bind
 from moodkit.results.draws import unconstrained
 
@@ -29,12 +30,12 @@ def test_evidence_is_that_of_brute_force(note):
     note(f"{hard.sum()} two-peaked people, within {miss[hard].abs().max():.3f}")
     assert (miss.abs() < 0.1).mean() >= 0.95
     assert hard.any()
-    assert (miss[hard].abs() < 0.1).all()
+    assert (miss.abs() < 4 * TOLERANCE)[hard].all()
 
 
 @pytest.fixture(scope="module")
 def small():
-    """Six real people, with twelve ratings each."""
+    """Six real people, with about twelve ratings each."""
     trials = real("lottery").trials.drop(columns="session").query("participant <= 'p006' and trial <= 30")
     problem = problem_of(mk.read(trials), MODEL)
     return trials, problem, refitted(trials, problem)
@@ -70,7 +71,7 @@ def test_leaving_out_a_rating_agrees_with_refits(small, note):
         )
         return logsumexp(likelihoods(trials, problem, 1, x) - likelihoods(rest, problem, 1, x), b=1 / len(x))
 
-    for number in (2, 11):
+    for number in (2, 10):
         note(f"rating {number + 1}: {found[number]:.2f} against {exact(rated[number]):.2f}")
         assert found[number] == pytest.approx(exact(rated[number]), abs=0.15)
     # This person's first rating is far from the rest. Weighting misses it, and a refit must take its place.

@@ -1,4 +1,6 @@
-"""The papers' simulations, against values from independent implementations: (mean, Monte Carlo error)."""
+"""The papers' simulations, against values from independent implementations: (mean, Monte Carlo error or 0)."""
+
+from decimal import Decimal
 
 import numpy as np
 import pytest
@@ -17,7 +19,6 @@ BENNETT = {
         zip(AGENTS, [(-4.681, 0.005), (-3.815, 0.006), (-4.080, 0.008), (-4.326, 0.010), (-3.836, 0.006)], strict=True)
     ),
     ("estimators", "variance"): {"td": (0.1838, 0.0003), "pwqd": (0.0378, 0.0002), "pwrd": (0.0552, 0.0003)},
-    # Where no error is known, it is taken to be 0.
     ("estimators", "bias"): {"td": (0.0096, 0), "pwqd": (-0.0004, 0), "pwrd": (-0.0001, 0)},
     ("estimators", "mean_size_pi_under_0.2"): {"td": (0.518, 0), "pwqd": (0.480, 0), "pwrd": (0.481, 0)},
     ("estimators", "mean_size_pi_over_0.8"): {"td": (0.339, 0), "pwqd": (0.037, 0), "pwrd": (0.037, 0)},
@@ -49,7 +50,9 @@ def reproduced(paper, known, folder, note):
     for key, conditions in known.items():
         for condition, (value, error) in conditions.items():
             row = found.loc[*key, condition]
-            gaps.append(abs(row["value"] - value) / np.hypot(row["se"], error))
+            # A value without a stated error came from a run of about our size, and was rounded.
+            rounding = 0 if error else 0.5 * 10.0 ** Decimal(str(value)).as_tuple().exponent
+            gaps.append(max(abs(row["value"] - value) - rounding, 0) / np.hypot(row["se"], error or row["se"]))
             assert gaps[-1] < 4, (key, condition)
     note(f"{len(gaps)} values, at most {max(gaps):.1f} combined errors away")
     assert list(folder.glob("*.png"))

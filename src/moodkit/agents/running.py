@@ -99,7 +99,7 @@ def _stretch(agent: Agent, world: World, wanted: tuple[str, ...]) -> Callable[..
 
 
 def run_on_world(agent: Agent, world: World, plan: Plan) -> Record:
-    kernel, lanes = _stretch(agent, world, plan.signals), min(LANES, plan.runs)
+    kernel, lanes = _stretch(agent, world, plan.signals), min(LANES, -(-plan.runs // 2))
 
     def stretches(rng: np.random.Generator) -> Iterator[Record]:
         secrets, state = world.secrets(rng, lanes).astype(np.float32), world.begin(rng.random(lanes))

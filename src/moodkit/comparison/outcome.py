@@ -35,7 +35,9 @@ def conclude(
     )
     found = selection.select(evidence.to_numpy())
     run |= {"winner": evidence.columns[found.alpha.argmax()], "risk": float(found.risk)}
-    everyone = evidence.combine_first(by_session.groupby("participant", sort=False).first().drop(evidence.index))
+    everyone = evidence.combine_first(
+        by_session.groupby("participant", sort=False).sum(skipna=False).drop(evidence.index)
+    )
     result = {
         "comparison": tables.ranking(evidence, found, person_errors),
         "evidence": everyone.loc[by_session.index.unique("participant"), evidence.columns].reset_index(),

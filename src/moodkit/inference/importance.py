@@ -15,7 +15,7 @@ from moodkit.inference.tailoring import Tailor
 from moodkit.inference.tally import Tally
 
 BATCH = 2**16
-KEPT = 2000
+FEWEST_KEPT, MOST_KEPT, KEPT_NUMBERS = 500, 2000, 30_000_000
 TOLERANCE = 0.03
 
 
@@ -36,7 +36,8 @@ def _measured(layout: Layout, x: np.ndarray) -> np.ndarray:
 def weigh(likelihood: Likelihood, seed: int, draws: int, progress: Callable[[str, float], None]) -> Weighed:
     """Everyone gets the same draws, so a person's estimates do not depend on who else is in the study."""
     layout, prior = likelihood.layout, person_prior(likelihood.layout)
-    tally = Tally(likelihood.n_sessions, len(prior.mean), KEPT)
+    kept = int(np.clip(KEPT_NUMBERS // (likelihood.n_sessions * len(prior.mean)), FEWEST_KEPT, MOST_KEPT))
+    tally = Tally(likelihood.n_sessions, len(prior.mean), kept)
     tailor = Tailor(likelihood, prior, tally, partial(_measured, layout))
     hopeful = np.arange(likelihood.n_sessions)
 

@@ -25,5 +25,5 @@ def learning(panel: "Axes", curves: pd.DataFrame, signal: str, title: str, y: st
     name(panel, title, clock, y)
     if curves[by].nunique() > 1:
         low, high = panel.get_ylim()
-        panel.set_ylim(low - 0.075 * min(curves[by].nunique(), 8) * (high - low), high)
+        panel.set_ylim(low - (0.06 + 0.075 * min(curves[by].nunique(), 8)) * (high - low), high)
         legend(panel, "lower right")
