@@ -46,7 +46,7 @@ def conclude(
     }
     if errors is not None and person_errors is not None:
         result["evidence_se"] = person_errors.reset_index()
-        if (rough := (errors > TRUSTED_ERROR).any(axis=1)).any():
+        if (rough := (errors > TRUSTED_ERROR).any(axis=1) & errors.notna().all(axis=1)).any():
             run["notes"].append(
                 f"The evidence has an error over {TRUSTED_ERROR} for {listed(who(errors.index[rough].to_frame()))}."
             )
