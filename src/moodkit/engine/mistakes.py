@@ -11,7 +11,6 @@ import numpy as np
 from moodkit.engine.problem import Problem
 from moodkit.errors import InputError
 from moodkit.models.contract import Model
-from moodkit.models.registry import BUILT_IN
 from moodkit.userfiles import blame
 
 ADVICE = {
@@ -59,7 +58,7 @@ def explained(model: Model) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        if isinstance(error, InputError) or type(model) in BUILT_IN:
+        if isinstance(error, InputError) or not _own_files(model):
             raise
         text = f"{type(error).__name__}: {error}"
         advice = next((words for signs, words in ADVICE.items() if re.search(signs, text)), "")
@@ -69,7 +68,7 @@ def explained(model: Model) -> Iterator[None]:
 def rehearse(problem: Problem) -> None:
     """Trace a user's model once, which brings out its mistakes before any long work."""
     model, likelihood = problem.layout.model, problem.likelihood
-    if type(model) in BUILT_IN:
+    if not _own_files(model):
         return
     _, bucket, block = likelihood.bind(np.zeros(1, int)).blocks[0]
     x = np.zeros((block["trials"]["active row"].shape[-1], len(problem.layout.slots)))
