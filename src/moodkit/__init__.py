@@ -34,6 +34,8 @@ if TYPE_CHECKING:
     from moodkit.verbs.comparing import Comparison as Comparison
     from moodkit.verbs.comparing import compare as compare
     from moodkit.verbs.demonstration import demo as demo
+    from moodkit.verbs.designing import Design as Design
+    from moodkit.verbs.designing import design as design
     from moodkit.verbs.fitting import Fit as Fit
     from moodkit.verbs.fitting import fit as fit
     from moodkit.verbs.foreseeing import PriorPredictive as PriorPredictive
@@ -43,6 +45,8 @@ if TYPE_CHECKING:
     from moodkit.verbs.listing import list_models as list_models
     from moodkit.verbs.listing import list_tasks as list_tasks
     from moodkit.verbs.loading import load as load
+    from moodkit.verbs.recovering import Recovery as Recovery
+    from moodkit.verbs.recovering import recover as recover
     from moodkit.verbs.reproducing import Reproduction as Reproduction
     from moodkit.verbs.reproducing import reproduce as reproduce
     from moodkit.verbs.scheduling import Conditions as Conditions
@@ -76,11 +80,13 @@ _HOMES = {
     "verbs.checking": ["Check", "check"],
     "verbs.comparing": ["Comparison", "compare"],
     "verbs.demonstration": ["demo"],
+    "verbs.designing": ["Design", "design"],
     "verbs.fitting": ["Fit", "fit"],
     "verbs.foreseeing": ["PriorPredictive", "prior_predictive"],
     "verbs.imaging": ["Regressors", "regressors"],
     "verbs.listing": ["list_models", "list_tasks"],
     "verbs.loading": ["load"],
+    "verbs.recovering": ["Recovery", "recover"],
     "verbs.reproducing": ["Reproduction", "reproduce"],
     "verbs.scheduling": ["Conditions", "schedule"],
     "verbs.simulating": ["Simulation", "simulate"],

@@ -2,10 +2,20 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from importlib import import_module
+from typing import Any
 
 
 class InputError(ValueError):
     """Bad data or a bad option. The message says what to change."""
+
+
+def extra(name: str, module: str) -> Any:
+    """A module that one of moodkit's extras installs."""
+    try:
+        return import_module(module)
+    except ImportError:
+        raise InputError(f"This needs the extra '{name}'. Install it with: pip install 'moodkit[{name}]'") from None
 
 
 def suggest(word: str, known: Iterable[str]) -> str:

@@ -7,6 +7,7 @@ import numpy as np
 
 from moodkit.comparison.ground import RATINGS, Z_SCORES
 from moodkit.engine.problem import Problem, bind
+from moodkit.inference.methods import Gaussians, brisk_evidence
 from moodkit.inference.setup import person_prior
 from moodkit.inference.tailoring import Tailor
 from moodkit.inference.tally import Tally
@@ -42,13 +43,25 @@ def of_choices(problem: Problem) -> Problem:
     return bind(study.take(np.isin(study.owner, problem.fitted)), choices_alone(problem.layout.model))
 
 
+def _given_choices(problem: Problem, scored: str) -> bool:
+    return scored == RATINGS and bool(problem.layout.model.choice_column)
+
+
+def peak_evidence(problem: Problem, scored: str) -> tuple[np.ndarray, Gaussians]:
+    """By Laplace's approximation, with the peaks that it rests on."""
+    value, peaks = brisk_evidence(problem.likelihood)
+    return value - brisk_evidence(of_choices(problem).likelihood)[0] if _given_choices(
+        problem, scored
+    ) else value, peaks
+
+
 def log_evidence(
-    problem: Problem, scored: str, seed: int, done: Callable[[int], None]
+    problem: Problem, scored: str, seed: int, done: Callable[[int], None] = lambda count: None
 ) -> tuple[np.ndarray, np.ndarray]:
     """And its standard error. Both are NaN where the integration failed."""
     tally = integrate(problem, person_prior(problem.layout), seed, done, with_held_out=scored == Z_SCORES)
     value, error = tally.log_evidence, tally.error
-    if scored == RATINGS and problem.layout.model.choice_column:
+    if _given_choices(problem, scored):
         choices = of_choices(problem)
         given = integrate(choices, person_prior(choices.layout), seed)
         with np.errstate(invalid="ignore"):

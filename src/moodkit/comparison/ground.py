@@ -11,7 +11,7 @@ from moodkit.engine.problem import OK, Problem, Screen, bind
 from moodkit.errors import InputError
 from moodkit.models.contract import Model
 from moodkit.models.response import choices_alone
-from moodkit.report.wording import counted, headcount, left_out, listed, who
+from moodkit.wording import counted, headcount, left_out, listed, who
 
 RATINGS, CHOICES, BOTH, Z_SCORES = "ratings", "choices", "ratings and choices", "choices and z-scored ratings"
 

@@ -8,7 +8,7 @@ import pandas as pd
 from moodkit.comparison import selection, tables
 from moodkit.comparison.evidence import TRUSTED_ERROR
 from moodkit.errors import InputError
-from moodkit.report.wording import counted, listed, who
+from moodkit.wording import counted, listed, who
 
 MOST_UNTRUSTED = 0.05
 

@@ -83,7 +83,7 @@ class Layout:
     def structure(self) -> Structure:
         declared = [slot.parameter for slot in self.slots]
         part = np.array([self.questions.index(s.question) if s.parameter.per_question else -1 for s in self.slots])
-        linear = np.array([parameter.range is REAL and not parameter.search for parameter in declared])
+        linear = np.array([parameter.range == REAL and not parameter.search for parameter in declared])
         weights = np.array([np.flatnonzero(linear & (part == k)) for k in range(len(self.questions))])
         searched = np.array([parameter.search for parameter in declared])
         if (part < 0).all():

@@ -36,6 +36,12 @@ def kernel(program: Program, job: str, dense: bool) -> Callable[..., Any]:
     return compiled(jobs[job])
 
 
+@functools.cache
+def _to_device() -> Callable[..., Any]:
+    """For a block of many small arrays, this is several times as quick as `jax.device_put`."""
+    return compiled(lambda block: block)
+
+
 @dataclass
 class Likelihood:
     program: Program
@@ -84,7 +90,7 @@ class Likelihood:
                 if (key := sessions[chunk].tobytes()) not in stored:
                     take = functools.partial(np.take, indices=self.lane_of[sessions[chunk]], axis=-1)
                     with jax.enable_x64(self.dtype is np.float64):
-                        stored[key] = jax.device_put(jax.tree.map(take, self._stored[number]), device())
+                        stored[key] = _to_device()(jax.tree.map(take, self._stored[number]))
                 yield chunk, bucket, stored[key] | self._numbers
 
 

@@ -1,6 +1,5 @@
 """What went wrong in a user's model, in plain words."""
 
-import inspect
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,7 +10,7 @@ import numpy as np
 from moodkit.engine.problem import Problem
 from moodkit.errors import InputError
 from moodkit.models.contract import Model
-from moodkit.userfiles import blame
+from moodkit.userfiles import blame, own_methods
 
 ADVICE = {
     "TracerBoolConversion|truth value of an array": (
@@ -47,9 +46,7 @@ ADVICE = {
 
 
 def _own_files(model: Model) -> list[str]:
-    kinds = [kind for kind in type(model).__mro__ if not kind.__module__.startswith(("moodkit.", "builtins"))]
-    methods = [member for kind in kinds for member in vars(kind).values() if inspect.isfunction(member)]
-    return [method.__code__.co_filename for method in methods]
+    return [code.co_filename for code in own_methods(type(model))]
 
 
 @contextmanager

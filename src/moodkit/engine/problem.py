@@ -34,6 +34,11 @@ class Problem:
     likelihood: Likelihood
     ends: np.ndarray
     """The scale's two ends, as the response layer sees them."""
+    screen: "Screen | None"
+
+    def __reduce__(self) -> tuple:
+        """A cluster's workers bind it anew."""
+        return bind, (self.study, self.layout.model, self.screen, self.layout)
 
 
 @dataclass(frozen=True)
@@ -79,7 +84,7 @@ def bind(study: Study, model: Model, screen: Screen | None = None, layout: Layou
     program = Program.of(layout, encoded.n_labels, study.scale.bin)
     likelihood = Likelihood(program, layout, pack(rows, len(study.questions)))
     fitted, row_numbers = np.flatnonzero(usable), np.flatnonzero(kept)
-    return Problem(study, layout, encoded, status, fitted, rows, row_numbers, likelihood, scale_ends)
+    return Problem(study, layout, encoded, status, fitted, rows, row_numbers, likelihood, scale_ends, screen)
 
 
 def _screened(study: Study, model: Model, screen: Screen, kept: np.ndarray, encoded: Encoded) -> np.ndarray:

@@ -2,8 +2,10 @@
 
 import functools
 import os
-from collections.abc import Callable, Iterable
+import threading
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import jax
@@ -12,6 +14,8 @@ from jax.experimental.compilation_cache import compilation_cache
 from threadpoolctl import ThreadpoolController
 
 _libraries = functools.cache(ThreadpoolController)
+_limiting = threading.Lock()
+_limits: list[Any] = []
 T = TypeVar("T")
 R = TypeVar("R")
 
@@ -36,11 +40,24 @@ def _pool() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(cores(), thread_name_prefix="moodkit")
 
 
+@contextmanager
+def _one_blas_thread() -> Iterator[None]:
+    """The linear algebra library's own threads would only fight ours. The last caller to leave restores them."""
+    with _limiting:
+        _limits.append(_libraries().limit(limits=1, user_api="blas"))
+    try:
+        yield
+    finally:
+        with _limiting:
+            _limits.pop().restore_original_limits()
+
+
 def in_parallel(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """Compiled code and NumPy release the interpreter's lock, so threads use every core."""
     items = list(items)
-    # The linear algebra library's own threads would only fight ours for the cores.
-    with _libraries().limit(limits=1, user_api="blas"):
+    if threading.current_thread().name.startswith("moodkit"):  # Every core is busy with the work around this.
+        return [work(item) for item in items]
+    with _one_blas_thread():
         return [work(item) for item in items] if len(items) == 1 else list(_pool().map(work, items))
 
 

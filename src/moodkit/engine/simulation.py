@@ -17,6 +17,9 @@ from moodkit.errors import InputError
 from moodkit.models.contract import Model
 from moodkit.tasks.contract import Columns, Task, participant_names
 
+DECIMALS = 4
+"""Even a wholly reliable rating is rounded. Without any noise, the likelihood would have no peak."""
+
 
 @dataclass
 class Played:
@@ -28,30 +31,47 @@ class Played:
     """Marks the rows on which a rating was asked for."""
 
 
-def play(
-    rng: np.random.Generator, task: Task, model: Model, n: int, scale: Scale, people: Callable[[Layout], np.ndarray]
-) -> Played:
-    """`people` gives each person's unconstrained parameters, once their layout is known."""
-    taking = _studies(rng, task, n, scale)
-    model = model.suited(taking[0])[0].for_simulation(set(taking[0].trials))
-    if missing := model.missing(set(taking[0].trials)):
+People = Callable[[Layout], np.ndarray]
+"""Gives each person's unconstrained parameters, once their layout is known."""
+
+
+def play(rng: np.random.Generator, task: Task, model: Model, n: int, scale: Scale, people: People) -> Played:
+    taking = studies_of(rng, task, n, scale)
+    return rate(rng, *choose(rng, taking, as_player(model, task, taking[0]), people))
+
+
+def as_player(model: Model, task: Task, study: Study) -> Model:
+    model = model.suited(study)[0].for_simulation(set(study.trials))
+    if missing := model.missing(set(study.trials)):
         raise InputError(f"'{model.name}' cannot play the {task.name} task, which has no {', '.join(missing)}.")
+    return model
+
+
+def choose(rng: np.random.Generator, taking: list[Study], model: Model, people: People) -> tuple[Problem, np.ndarray]:
+    """The trials after people's choices, and their parameters. In `taking[k]`, everyone always takes option k."""
     study = _following(taking, rng.integers(len(taking), size=len(taking[0].trials)))
     problem = bind(study, model)
     x = people(problem.layout)
     if model.choice_column and len(taking) > 1:
         study = _following(taking, _choices(rng, problem, taking, x))
         problem = bind(study, model, layout=problem.layout)
-    return rate(rng, problem, x)
+    return problem, x
 
 
-def rate(rng: np.random.Generator, problem: Problem, x: np.ndarray) -> Played:
-    """New ratings for the trials as they were played. Someone whose mood ever blows up gives none."""
+def rate(rng: np.random.Generator, problem: Problem, x: np.ndarray, reliability: float | None = None) -> Played:
+    """New ratings for the trials as they were played. Someone whose mood ever blows up gives none.
+
+    With a `reliability`, that share of each rating is the model's mean and the rest is uniform (Carrillo et al.).
+    """
     replay, study, rows = Replay(problem), problem.study, problem.rows
     predicted = replay.signals(x)["predicted"]
     known = (rows.question >= 0) | (len(study.questions) == 1)
     blown_up = np.isin(rows.session, rows.session[known & ~np.isfinite(predicted)])
-    drawn = replay.ratings(rng, x, np.where(blown_up, 0.5, predicted))
+    if reliability is None:
+        drawn = replay.ratings(rng, x, np.where(blown_up, 0.5, predicted))
+    else:
+        signal = predicted[replay.rated].clip(0, 1)
+        drawn = (reliability * signal + (1 - reliability) * rng.random(len(signal))).round(DECIMALS)
     rating, asked = np.full(len(study.trials), np.nan), np.zeros(len(study.trials), bool)
     rating[problem.row_numbers[replay.rated]] = np.where(blown_up[replay.rated], np.nan, drawn)
     asked[problem.row_numbers[replay.rated]] = True
@@ -59,10 +79,10 @@ def rate(rng: np.random.Generator, problem: Problem, x: np.ndarray) -> Played:
 
 
 def suits(task: Task, model: Model) -> bool:
-    return not model.missing(set(_studies(np.random.default_rng(0), task, 1, Scale())[0].trials))
+    return not model.missing(set(studies_of(np.random.default_rng(0), task, 1, Scale())[0].trials))
 
 
-def _studies(rng: np.random.Generator, task: Task, n: int, scale: Scale) -> list[Study]:
+def studies_of(rng: np.random.Generator, task: Task, n: int, scale: Scale) -> list[Study]:
     """For each option, the study in which everyone always takes it."""
     length, schedules = task.length(), task.schedules(rng, n)
 

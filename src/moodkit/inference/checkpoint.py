@@ -3,7 +3,6 @@
 import hashlib
 import os
 import time
-import zipfile
 from dataclasses import dataclass, field, fields
 from importlib.metadata import version
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from moodkit.engine.workers import read_arrays
 from moodkit.inference.atlas import Atlas
 from moodkit.inference.chains import Chains
 from moodkit.inference.sampler import Brief, Draws, Sampler
@@ -44,13 +44,9 @@ class Checkpoint:
 
     def resume(self) -> bool:
         """Whether there was a sound checkpoint of this very run."""
-        try:
-            with self.path.open("rb") as file, np.load(file) as stored:
-                arrays = {name: values if values.ndim else values.item() for name, values in stored.items()}
-        except (OSError, ValueError, EOFError, zipfile.BadZipFile):
-            return False
-        _restore(self.sampler, arrays)
-        return True
+        if stored := read_arrays(self.path):
+            _restore(self.sampler, {name: values if values.ndim else values.item() for name, values in stored.items()})
+        return bool(stored)
 
 
 def _fingerprint(sampler: Sampler) -> str:

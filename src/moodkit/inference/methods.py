@@ -14,7 +14,7 @@ from moodkit.inference.checkpoint import Checkpoint
 from moodkit.inference.diagnostics import FEWEST_EFFECTIVE, Convergence
 from moodkit.inference.empirical import population_peak, with_spreads
 from moodkit.inference.importance import Weighed, weigh
-from moodkit.inference.optimise import Peaks, covariance, curvatures, find_peaks, join, polish
+from moodkit.inference.optimise import Peaks, covariance, curvatures, find_peaks, find_peaks_briskly, join, polish
 from moodkit.inference.sampler import Progress, Sampler
 from moodkit.inference.setup import person_prior, population_of, search_of
 from moodkit.inference.target import Normal, diagonal, portions
@@ -77,13 +77,26 @@ def _precision_at(likelihood: Likelihood, x: np.ndarray, prior: Normal) -> np.nd
     return curvatures(likelihood, x) + diagonal(prior.precision)
 
 
+def _gaussians(likelihood: Likelihood, peaks: Peaks, prior: Normal) -> Gaussians:
+    return Gaussians(peaks.x[:, 0], covariance(_precision_at(likelihood, peaks.x[:, 0], prior)))
+
+
+def _evidence(peaks: Peaks, found: Gaussians, prior: Normal) -> np.ndarray:
+    return peaks.height[:, 0] + 0.5 * (np.log(prior.precision).sum() + np.linalg.slogdet(found.covariance)[1])
+
+
+def brisk_evidence(likelihood: Likelihood) -> tuple[np.ndarray, Gaussians]:
+    """What `map` finds. Simulated people mostly have one peak, and then its wide search is not needed."""
+    layout, prior = likelihood.layout, person_prior(likelihood.layout)
+    peaks = find_peaks_briskly(likelihood, search_of(layout), prior)
+    peaks = peaks or find_peaks(likelihood, search_of(layout, SEARCH_ROUNDS), prior)
+    found = _gaussians(likelihood, peaks, prior)
+    return _evidence(peaks, found, prior), found
+
+
 def _around(likelihood: Likelihood, peaks: Peaks, prior: Normal, rng: np.random.Generator) -> Estimates:
-    best = peaks.x[:, 0]
-    found = Gaussians(best, covariance(_precision_at(likelihood, best, prior)))
-    unsettled = ~peaks.settled | ~np.isfinite(peaks.height[:, 0])
-    evidence = None
-    if prior.precision.all():
-        evidence = peaks.height[:, 0] + 0.5 * (np.log(prior.precision).sum() + np.linalg.slogdet(found.covariance)[1])
+    found, unsettled = _gaussians(likelihood, peaks, prior), ~peaks.settled | ~np.isfinite(peaks.height[:, 0])
+    evidence = _evidence(peaks, found, prior) if prior.precision.all() else None
     return Estimates(found.draws(rng), _few(unsettled), unsettled, peaks=found, log_evidence=evidence)
 
 

@@ -10,6 +10,7 @@ from moodkit.inference.target import Lanes, Normal, Target, copies, diagonal, on
 LONGEST_STEP = 2.0
 BOUND = 25.0
 PEAKS_KEPT = 3
+AUDITED, MISSED, FIRST_STEPS = 24, 0.05, 8
 
 
 @dataclass(frozen=True)
@@ -154,6 +155,24 @@ def find_peaks(target: Target, search: Search, prior: Normal, steps: int | None 
         return polish(target, people, screen(target, people, search, prior)[1], prior, steps)
 
     return join(in_parallel(for_some, portions(np.arange(target.n_sessions), 256)))
+
+
+def find_peaks_briskly(target: Target, search: Search, prior: Normal) -> Peaks | None:
+    """One climb each, from the prior's centre. None if a few people do better from any of the `search`'s starts."""
+    count = target.n_sessions
+    audited = np.linspace(0, count - 1, min(AUDITED, count)).astype(int)
+    people = np.concatenate([np.arange(count), np.repeat(audited, len(search.starts))])
+    starts = np.vstack([np.tile(prior.mean, (count, 1)), np.tile(search.starts, (len(audited), 1))])
+
+    def for_some(lanes: np.ndarray) -> tuple[np.ndarray, ...]:
+        held = climb(target, people[lanes], starts[lanes], prior, FIRST_STEPS, 1.0 - search.searched)[0]
+        return climb(target, people[lanes], held, prior, 300)
+
+    parts = in_parallel(for_some, portions(np.arange(len(people)), 1152))
+    x, height, settled = (np.concatenate(part) for part in zip(*parts, strict=True))
+    if (height[count:].reshape(len(audited), -1).max(axis=1) > height[audited] + MISSED).any():
+        return None
+    return Peaks(x[:count, None], height[:count, None], settled[:count])
 
 
 def _local_bonus(height: np.ndarray, search: Search) -> np.ndarray:

@@ -23,7 +23,7 @@ class Range:
 
     def unconstrain(self, values: np.ndarray) -> np.ndarray:
         """Invert by bisection, so that a range is written in one direction only."""
-        if self is REAL:
+        if self == REAL:
             return values
         low, high = np.full(np.shape(values), -40.0), np.full(np.shape(values), 40.0)
         for _ in range(64):
@@ -110,7 +110,7 @@ class Parameter:
     @property
     def spread_unit(self) -> float:
         """A weight's unconstrained scale is its own, so its spread is reported in its own units too."""
-        return self.unit if self.range is REAL else 1.0
+        return self.unit if self.range == REAL else 1.0
 
     def value(self, x: Any) -> Any:
         return self.unit * self.range.constrain(x)

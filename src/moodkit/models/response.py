@@ -114,11 +114,18 @@ class Response:
         if self.family == "beta":
             mean, precision = self._beta(p, mean, fresh)
             return rng.beta(mean * precision, (1 - mean) * precision)
-        y = mean + p.noise * np.sqrt(fresh) * rng.standard_normal(mean.shape)
+        y = mean + self.sd(p, mean, fresh) * rng.standard_normal(mean.shape)
         if self.family == "gaussian":
             return y
         steps = round(1 / self.bin) if self.bin else 0
         return np.clip(np.round(y * steps) / steps if steps else y, 0, 1)
+
+    def sd(self, p: Values, mean: np.ndarray, fresh: np.ndarray) -> np.ndarray:
+        """Of a rating's new noise, before any censoring or rounding."""
+        if self.family != "beta":
+            return p.noise * np.sqrt(fresh)
+        mean, precision = self._beta(p, mean, fresh)
+        return np.sqrt(mean * (1 - mean) / (precision + 1))
 
     def _beta(self, p: Values, mean: Array | np.ndarray, fresh: Array | np.ndarray | float) -> tuple:
         precision = (p.precision + 1) / fresh - 1 if self.persistence else p.precision

@@ -85,7 +85,7 @@ class RlAffect(Model):
         if parameter.name == "beta":
             return replace(parameter, prior=prior, range=UNIT_PROBIT, unit=10.0)
         return replace(
-            parameter, prior=prior, range=UNIT_PROBIT if parameter.range is UNIT else parameter.range, unit=1.0
+            parameter, prior=prior, range=UNIT_PROBIT if parameter.range == UNIT else parameter.range, unit=1.0
         )
 
     def _as_published(self, parameter: Parameter) -> bool:
@@ -97,7 +97,7 @@ class RlAffect(Model):
         name = parameter.name
         if parameter.deviation or name == "w_block_time":
             return 0.0, 0.08
-        if name in PUBLISHED_AFFECT and (parameter.range is not UNIT or self.published):
+        if name in PUBLISHED_AFFECT and (parameter.range != UNIT or self.published):
             return PUBLISHED_AFFECT[name].get(question, PUBLISHED_AFFECT[name]["happy"])
         return PUBLISHED_LEARNING[name] if self._as_published(parameter) else super().typical(parameter, question)
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from moodkit.agents.summary import mean_and_error
+from moodkit.engine.workers import Workers
 
 COLUMNS = ["experiment", "condition", "measure", "value", "se", "paper", "agrees"]
 CLEAR = 3
@@ -18,6 +19,9 @@ CLEAR = 3
 class Findings:
     seed: int
     progress: Callable[[str, float], None]
+    workers: Workers = field(default_factory=Workers)
+    n: int | None = None
+    """People in a recovery study, if not as many as in the paper."""
     rows: list[tuple] = field(default_factory=list)
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
     """What the figures are drawn from."""

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 if TYPE_CHECKING:
@@ -61,18 +62,40 @@ def over_trials(trials: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
     return trials.groupby(stretch)[["trial", *columns]].mean()
 
 
-def rows(labels: list[str], count: int) -> tuple["Figure", list["Axes"]]:
+def rows(labels: list[str], count: int, below: float = 0) -> tuple["Figure", list["Axes"]]:
     """Panels side by side that share a row for each label, from the top down."""
     from matplotlib.figure import Figure
 
     labels = [literal(label, 64) for label in labels]
-    height, margin = 1 + 0.3 * len(labels), 0.25 + 0.064 * max(map(len, labels))
+    height, margin = 1 + below + 0.3 * len(labels), 0.25 + 0.064 * max(map(len, labels))
     figure, width, found = Figure(figsize=(WIDTH, height)), (WIDTH - margin) / count, []
     for k in range(count):
         axes = _styled(
-            figure.add_axes(((margin + k * width) / WIDTH, 0.5 / height, (width - 0.3) / WIDTH, 1 - 0.85 / height))
+            figure.add_axes(
+                (
+                    (margin + k * width) / WIDTH,
+                    (0.5 + below) / height,
+                    (width - 0.3) / WIDTH,
+                    1 - (0.85 + below) / height,
+                )
+            )
         )
         axes.set_yticks(range(len(labels)), labels if k == 0 else [""] * len(labels))
         axes.set_ylim(len(labels) - 0.5, -0.5)
         found.append(axes)
     return figure, found
+
+
+def matrix(values: pd.DataFrame, title: str, x: str) -> "Figure":
+    """Numbers from -1 to 1, as coloured and labelled cells."""
+    slanted = values.columns.str.len().max() * values.shape[1] > 70
+    figure, (axes,) = rows(list(values.index), 1, 0.045 * values.columns.str.len().max() * slanted)
+    axes.imshow(values.to_numpy(float), cmap="RdBu", vmin=-1.15, vmax=1.15, aspect="auto", interpolation="nearest")
+    slant: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
+    axes.set_xticks(range(values.shape[1]), list(map(literal, values.columns)), **slant)
+    for (row, column), value in np.ndenumerate(values.to_numpy(float)):
+        if np.isfinite(value) and (values.size < 200 or abs(value) > 0.3):
+            colour = "white" if abs(value) > 0.6 else DATA
+            axes.text(column, row, f"{value:z.2f}", color=colour, fontsize=7.5, ha="center", va="center")
+    name(axes, title, x)
+    return figure

@@ -8,7 +8,7 @@ import pandas as pd
 
 from moodkit.report.canvas import DATA, FAINT, MODEL, SECOND, name, rows
 from moodkit.report.page import Picture, Section, Table
-from moodkit.report.wording import counted, listed
+from moodkit.wording import counted, listed
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

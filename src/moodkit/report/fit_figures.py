@@ -9,7 +9,7 @@ import pandas as pd
 from moodkit.data.study import KEYS
 from moodkit.errors import InputError, suggest
 from moodkit.report.canvas import COLOURS, DATA, FAINT, MODEL, SECOND, legend, literal, name, over_trials, panels
-from moodkit.report.wording import who
+from moodkit.wording import who
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -134,13 +134,13 @@ def checks(tables: Tables, question: str) -> "Figure":
     return figure
 
 
-def recovery(tables: Tables) -> "Figure":
-    both = tables["parameters"].merge(tables["truth"])
+def against_truth(both: pd.DataFrame) -> "Figure":
+    """For estimates beside each true `value`."""
     figure, axes = panels(both["parameter"].nunique(), 4)
     for panel, (parameter, rows) in zip(axes, both.groupby("parameter", sort=False), strict=True):
         panel.vlines(rows["value"], rows["lower"], rows["upper"], color=FAINT, linewidth=1)
         panel.plot(rows["value"], rows["estimate"], ".", color=DATA, markersize=4)
         panel.axline((rows["value"].mean(),) * 2, slope=1, color=MODEL, linewidth=1)
         panel.locator_params("x", nbins=3)
-        name(panel, f"{parameter}: r = {rows['value'].corr(rows['estimate']):.2f}", "true value")
+        name(panel, f"{parameter}: r = {rows['value'].corr(rows['estimate']):.2f}", "true value", "estimate")
     return figure

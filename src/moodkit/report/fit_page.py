@@ -11,7 +11,7 @@ from moodkit.report import fit_figures
 from moodkit.report.fit_figures import Tables
 from moodkit.report.methods_text import TAILORED, methods, was_fitted
 from moodkit.report.page import MOST_ROWS, Picture, Section, Table, number
-from moodkit.report.wording import headcount, left_out, listed, who
+from moodkit.wording import headcount, left_out, listed, who
 
 Run = Mapping[str, Any]
 MOST_QUESTIONS = 6
@@ -95,7 +95,11 @@ def sections(tables: Tables, run: Run) -> list[Section]:
         found.append(Section("Choices", [Picture(fit_figures.course(tables, []), MEANS)]))
     if "truth" in tables:
         caption = "Estimates and 95% intervals against the values that the people were simulated with."
-        found.append(Section("Recovery", [Picture(fit_figures.recovery(tables), caption)]))
+        found.append(
+            Section(
+                "Recovery", [Picture(fit_figures.against_truth(tables["parameters"].merge(tables["truth"])), caption)]
+            )
+        )
     text, references = methods(tables, run)
     priors = [] if run["method"] == "ml" else [_priors(run)]
     return [*found, Section("Methods", [text, *priors]), Section("References", references)]

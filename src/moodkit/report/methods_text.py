@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from moodkit.inference.diagnostics import FEW_DRAWS, UNMIXED, UNSETTLED
-from moodkit.report.wording import headcount
+from moodkit.wording import headcount
 
 RESPONSES = {
     "censored": "Gaussian around the model's prediction and censored at the ends of the scale",

@@ -2,10 +2,13 @@
 
 import functools
 import platform
+from collections.abc import Mapping
 from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from moodkit.data.study import Study
 from moodkit.engine.layout import Layout
@@ -28,6 +31,10 @@ def about_run(kind: str) -> dict[str, Any]:
 def about_inputs(checksums: dict[str, str]) -> list[dict[str, str]]:
     """They are named without their folders, which can tell on people."""
     return [{"name": Path(name).name, "sha256": checksum} for name, checksum in checksums.items()]
+
+
+def about_values(given: Mapping[str, Any] | None) -> dict[str, Any]:
+    return {name: np.asarray(value, float).tolist() for name, value in (given or {}).items()}
 
 
 def about_study(study: Study) -> dict[str, Any]:

@@ -17,6 +17,11 @@ def participant_names(n: int) -> np.ndarray:
     return np.array([f"p{number:0{max(len(str(n)), 3)}}" for number in range(1, n + 1)], object)
 
 
+def evenly(trials: int, gap: float) -> np.ndarray:
+    """Marks evenly spaced trials: a gap of 2.5 alternates between 3 and 2."""
+    return np.diff(np.floor(np.arange(trials + 1) / gap + 1e-9)) > 0
+
+
 @dataclass
 class Schedule:
     """One person's trials. A `question` of None is a trial without a rating, and '' the only question."""
@@ -29,6 +34,8 @@ class Schedule:
 class Task(Configurable):
     columns: ClassVar[str] = ""
     """What a simulation writes, for the list of tasks."""
+    reorderable: ClassVar[bool] = False
+    """The trials do not depend on each other or on the person, so a design may put them in any order."""
 
     rating_every = option(1.0, "trials from one rating to the next, on average", minimum=1)
     rating_at = option("", "or the trials that a rating follows, joined by +")
@@ -40,6 +47,20 @@ class Task(Configurable):
     def schedule(self, rng: np.random.Generator, person: int) -> Schedule:
         """People are numbered from 0."""
         raise NotImplementedError
+
+    def variant(self, number: int) -> "Task":
+        """The task with another sequence, if everyone shares one that the user left open."""
+        return self
+
+    def lasting(self, trials: int) -> "Task":
+        """The task with at least this many trials."""
+        if "trials" in self.options and not self.options.get("sequence"):
+            return self.changed(trials=trials)
+        if trials > self.length():
+            raise InputError(
+                f"'{self}' has {self.length():,} trials. For {trials:,}, lengthen it with its own options."
+            )
+        return self
 
     def schedules(self, rng: np.random.Generator, n: int) -> list[Schedule]:
         if n * self.length() > MOST_ROWS:
@@ -56,10 +77,9 @@ class Task(Configurable):
         return np.where(self.rated(trials), np.array("", object), np.array(None))
 
     def rated(self, trials: int) -> np.ndarray:
-        """Evenly spaced: 2.5 alternates between gaps of 3 and 2."""
         if self.rating_at:
             return np.isin(np.arange(trials) + 1, numbers("rating_at", self.rating_at, 1, trials))
-        return np.diff(np.floor(np.arange(trials + 1) / self.rating_every + 1e-9)) > 0
+        return evenly(trials, self.rating_every)
 
 
 def conditions(schedule: Schedule, length: int) -> pd.DataFrame:

@@ -53,6 +53,7 @@ class Riven(Task):
 
     name = "riven"
     columns = "outcome, confidence, expected"
+    reorderable = True
 
     trials = option(75, "number of trials", minimum=1)
     sequence = option("", "the feedback, as 1 and 0 such as 1101001; it sets the number of trials")
@@ -61,6 +62,9 @@ class Riven(Task):
 
     def length(self) -> int:
         return len(self.sequence) or self.trials
+
+    def variant(self, number: int) -> Task:
+        return self if self.sequence else self.changed(sequence_seed=self.sequence_seed + number)
 
     def _positive(self) -> np.ndarray:
         if not self.sequence:

@@ -35,6 +35,7 @@ class Gambles(Task):
 
     name = "gambles"
     columns = "option_1, option_2, high_1, low_1, p_high_1, ..., choice, outcome, forgone, unobtained, expected"
+    reorderable = True
 
     amounts = option("32+8+-8+-32", "the amounts, of which a gamble has two")
     probabilities = option("0.2+0.5+0.8", "the chances that the better amount may have")

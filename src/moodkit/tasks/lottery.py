@@ -23,6 +23,7 @@ class Lottery(Task):
 
     name = "lottery"
     columns = "certain, gamble_win, gamble_loss, p_win, chose_gamble, outcome, expected"
+    reorderable = True
 
     trials = option(150, "number of trials", minimum=1)
     p_win = option(0.5, "chance of a gamble's better amount", maximum=1)

@@ -15,11 +15,11 @@ from moodkit.models.contract import Model, option_columns
 from moodkit.models.registry import MODELS, get_model
 from moodkit.report import study_figures
 from moodkit.report.page import Picture, Section, Table
-from moodkit.report.wording import headcount, left_out
 from moodkit.results import record
 from moodkit.results.trials import understood
 from moodkit.verbs.arguments import as_study
 from moodkit.verbs.result import Result
+from moodkit.wording import headcount, left_out
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -12,12 +12,13 @@ from moodkit.comparison.outcome import conclude
 from moodkit.data.reading import Source
 from moodkit.data.sheet import read_sheet
 from moodkit.data.study import KEYS, Study
+from moodkit.engine.workers import Workers, connected
 from moodkit.errors import InputError, suggest
 from moodkit.inference.methods import Settings
 from moodkit.report import comparison_page
 from moodkit.report.page import Section
-from moodkit.results import record, store
-from moodkit.verbs.arguments import as_study, screen_of, whole
+from moodkit.results import record
+from moodkit.verbs.arguments import as_study, claimed, screen_of, whole
 from moodkit.verbs.contest import Contest, Entry, Validation
 from moodkit.verbs.fitting import Fit
 from moodkit.verbs.progress import progress_bar
@@ -75,6 +76,7 @@ def compare(
     seed: int = 0,
     max_draws: int = Settings.max_draws,
     min_sd: float = 0.0,
+    scheduler: Any = None,
     out: Folder | None = None,
     progress: bool = True,
 ) -> Comparison:
@@ -92,6 +94,7 @@ def compare(
         control: the model that the winner should beat in every person.
         group: a column of `participants`, or of `evidence`, whose groups are compared.
         columns: our name for a column of those two tables, mapped to its name there.
+        scheduler: the address of a Dask scheduler, or a Dask client. Each model's evidence goes to a worker.
         max_draws, min_sd, out: as for `fit`.
     """
     seed, schemes = whole("seed", seed, 0), list(dict.fromkeys([cv] if isinstance(cv, str) else cv))
@@ -122,14 +125,7 @@ def compare(
     sources = {name: checksum for one in contest.studies.values() for name, checksum in one.checksums.items()}
     sources |= {sheet.name: sheet.checksum for sheet in sheets.values()}
     run["inputs"] = record.about_inputs(sources)
-    if out is not None:
-        store.claim(
-            Path(out).expanduser(),
-            Comparison.kind,
-            [*(f"{name}.csv" for name in TABLES.split()), "report.html"],
-            sources.values(),
-        )
-
+    workers = Workers(None, claimed(out, Comparison.kind, TABLES.split(), sources))
     errors = scores = None
     if contest.models:
         ground = common_ground(contest.models, contest.studies, screen_of(min_sd))
@@ -137,9 +133,12 @@ def compare(
             "scored": ground.scored,
             "models": {label: record.about_model(one.layout) for label, one in ground.problems.items()},
         }
-        with progress_bar(progress, [*contest.notes, *ground.notes]) as update:
+        with (
+            connected(scheduler, workers.folder) as workers,
+            progress_bar(progress, [*contest.notes, *ground.notes]) as update,
+        ):
             contest.notes += ground.notes
-            given, errors = contest.evidence(ground, seed, update)
+            given, errors = contest.evidence(ground, seed, workers, update)
             if schemes:
                 scores, run["cross_validation"] = contest.cross_validate(ground, plan, update), asdict(plan)
     run |= {"notes": list(dict.fromkeys(contest.notes)), "converged": contest.converged}
@@ -148,10 +147,7 @@ def compare(
         found["cross_validation"] = tables.predictive(scores)
         headline = tables.headline(found["cross_validation"]).set_index("model")[["elpd", "elpd_se"]]
         found["comparison"][["elpd", "elpd_se"]] = headline.reindex(labels).to_numpy()
-    result = Comparison(found, run)
-    if out is not None:
-        result.save(out)
-    return result
+    return Comparison(found, run).saved(workers)
 
 
 def _label(given: Any, labels: list[str]) -> str:

@@ -11,9 +11,9 @@ import pandas as pd
 from moodkit.comparison import crossvalidation
 from moodkit.comparison.evidence import TRUSTED_ERROR, log_evidence
 from moodkit.comparison.ground import RATINGS, Z_SCORES, Ground
-from moodkit.data.scale import Scale
 from moodkit.data.study import Study
 from moodkit.engine.problem import Problem, Screen, bind
+from moodkit.engine.workers import Arrays, Workers
 from moodkit.errors import InputError, suggest
 from moodkit.inference.target import Normal
 from moodkit.models.contract import Model
@@ -21,7 +21,6 @@ from moodkit.models.registry import MODELS, get_model
 from moodkit.models.spaces import get_space
 from moodkit.options import spell
 from moodkit.results.draws import Draws, unconstrained
-from moodkit.results.trials import saved_study
 from moodkit.verbs.arguments import whole
 from moodkit.verbs.fitting import Fit, fit
 from moodkit.verbs.opening import opened
@@ -80,7 +79,7 @@ class Contest:
                 (label for label, one in contest.models.items() if one == model and label not in contest.fits), ""
             )
             if not label:
-                contest._add(label := saved.run["model"], model, _study_of(saved))
+                contest._add(label := saved.run["model"], model, saved.study)
             contest.fits[label] = saved
         if not study and (space or any(type(model) not in map(type, contest.models.values()) for model in own)):
             raise InputError("Give the data to compare these models on.")
@@ -128,7 +127,7 @@ class Contest:
             or saved.rebuilt_model([self.models[label]]) != problem.layout.model
         ):
             return None
-        theirs = bind(_study_of(saved), problem.layout.model, Screen(saved.run["min_sd"]))
+        theirs = bind(saved.study, problem.layout.model, Screen(saved.run["min_sd"]))
         if not np.array_equal(theirs.study.sessions.iloc[theirs.fitted], problem.study.sessions.iloc[problem.fitted]):
             return None
         own, other = (
@@ -139,25 +138,28 @@ class Contest:
         return saved if same and np.isclose(theirs.study.scale.bin, problem.study.scale.bin) else None
 
     def evidence(
-        self, ground: Ground, seed: int, progress: Callable[[str, float], None]
+        self, ground: Ground, seed: int, workers: Workers, progress: Callable[[str, float], None]
     ) -> tuple[pd.DataFrame, pd.DataFrame]:
         """Log evidence and its error, with a row for each session."""
-        values, errors = {}, {}
+        values, errors, pieces = dict.fromkeys(ground.problems), dict.fromkeys(ground.problems), {}
         for label, problem in ground.problems.items():
-            saved, finished = self._reusable(label, problem, "importance"), [0]
+            saved = self._reusable(label, problem, "importance")
             whole = ground.scored != Z_SCORES and not (ground.scored == RATINGS and problem.layout.model.choice_column)
             if saved and whole and saved.quality["log_evidence_se"].max() <= TRUSTED_ERROR:
                 rows = ground.sessions.merge(saved.quality.dropna(subset="log_evidence_se"), how="left")
                 values[label], errors[label] = rows["log_evidence"].to_numpy(), rows["log_evidence_se"].to_numpy()
                 self.notes.append(f"The evidence for '{label}' is that of its saved fit.")
-                continue
+            else:
+                pieces[label] = functools.partial(_evidence, problem, ground.scored, seed)
+        finished = [0]
 
-            def done(count: int, label: str = label, finished: list[int] = finished) -> None:
-                finished.append(count)
-                progress(f"Integrating {label}", sum(finished) / len(ground.sessions))
+        def done(count: int) -> None:
+            finished.append(count)
+            progress("Integrating each model", sum(finished) / max(len(ground.sessions) * len(pieces), 1))
 
-            done(0)
-            values[label], errors[label] = log_evidence(problem, ground.scored, seed, done)
+        found = workers.run(list(pieces.values()), lambda count: done(0), done=done)
+        for label, arrays in zip(pieces, found, strict=True):
+            values[label], errors[label] = arrays["value"], arrays["error"]
         index = pd.MultiIndex.from_frame(ground.sessions)
         return pd.DataFrame(values, index), pd.DataFrame(errors, index)
 
@@ -204,7 +206,5 @@ class Contest:
                 yield scheme, crossvalidation.by_rating(problem, everyone(), blanked, plan.refits)
 
 
-def _study_of(saved: Fit) -> Study:
-    study = saved_study(saved.trials, Scale(**saved.run["scale"]).bin or None)
-    study.checksums = {source["name"]: source["sha256"] for source in saved.run["inputs"]}
-    return study
+def _evidence(problem: Problem, scored: str, seed: int, **local: Any) -> Arrays:
+    return dict(zip(("value", "error"), log_evidence(problem, scored, seed, **local), strict=True))

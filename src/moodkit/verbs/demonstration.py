@@ -1,8 +1,6 @@
 """`demo`: simulate a small study and fit it."""
 
-from pathlib import Path
-
-from moodkit.results import store
+from moodkit.verbs.arguments import claimed
 from moodkit.verbs.fitting import FILES, Fit, fit
 from moodkit.verbs.result import Folder
 from moodkit.verbs.simulating import simulate
@@ -12,8 +10,7 @@ PEOPLE = 30
 
 def demo(*, seed: int = 0, out: Folder | None = None, progress: bool = True) -> Fit:
     """Fit `rutledge` to simulated people. The fit also has their true parameters, as `truth`."""
-    if out is not None:
-        store.claim(Path(out).expanduser(), Fit.kind, [*FILES, "truth.csv"], ())
+    claimed(out, Fit.kind, [*FILES, "truth"], {})
     people = simulate("lottery", "rutledge", PEOPLE, seed=seed)
     result = fit(people.study, "rutledge", seed=seed, progress=progress)
     result.tables["truth"] = people.truth

@@ -2,19 +2,21 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from moodkit.analysis.predictions import prediction_tables
 from moodkit.data.reading import Source
+from moodkit.data.scale import Scale
 from moodkit.data.study import Study
 from moodkit.engine.mistakes import explained, rehearse
 from moodkit.engine.prediction import Replay
 from moodkit.engine.problem import Problem, bind
+from moodkit.engine.workers import connected
 from moodkit.errors import InputError, suggest
 from moodkit.inference.methods import METHODS, Estimates, Settings
+from moodkit.inference.teams import sample_in_teams
 from moodkit.models.contract import Model
 from moodkit.models.overrides import Belief
 from moodkit.models.registry import MODELS, get_model
@@ -22,8 +24,9 @@ from moodkit.options import assignments
 from moodkit.report import fit_figures, fit_page
 from moodkit.report.methods_text import methods
 from moodkit.report.page import Section
-from moodkit.results import estimates, record, store
-from moodkit.verbs.arguments import as_study, screen_of, whole
+from moodkit.results import estimates, record
+from moodkit.results.trials import saved_study
+from moodkit.verbs.arguments import as_study, claimed, method_of, screen_of, whole
 from moodkit.verbs.progress import progress_bar
 from moodkit.verbs.result import POSTERIOR, Folder, Result
 
@@ -43,6 +46,13 @@ class Fit(Result):
     @property
     def converged(self) -> bool:
         return bool(self.run["converged"])
+
+    @property
+    def study(self) -> Study:
+        """The trials that were fitted, with ratings on 0-1."""
+        study = saved_study(self.trials, Scale(**self.run["scale"]).bin or None)
+        study.checksums = {source["name"]: source["sha256"] for source in self.run["inputs"]}
+        return study
 
     def rebuilt_model(self, own: Sequence[Model] = ()) -> Model:
         """The model that was fitted. If it is not built in, its class must be among `own`."""
@@ -105,6 +115,7 @@ def fit(
     fix: Mapping[str, float | str] | None = None,
     priors: Mapping[str, Belief] | None = None,
     min_sd: float = 0.0,
+    scheduler: Any = None,
     out: Folder | None = None,
     progress: bool = True,
 ) -> Fit:
@@ -120,22 +131,25 @@ def fit(
         fix: by parameter, a value for everyone, or the column that holds each session's.
         priors: by parameter, (typical, SD), (typical, SD, spread) or ("uniform", low, high), in its own units.
         min_sd: leave out ratings whose SD on 0-1 is below this.
+        scheduler: the address of a Dask scheduler, or a Dask client. Every four chains go to a worker.
         out: a folder to save the fit in. A long run keeps a checkpoint there, and the same call resumes from it.
     """
     began, model, study = time.perf_counter(), get_model(model, fix, priors), as_study(study)
-    if method not in METHODS:
-        raise InputError(f"There is no method '{method}'. {suggest(str(method), METHODS)}")
+    if method_of(method) != "sample" and scheduler is not None:
+        raise InputError("Only the method 'sample' has chains to spread over a cluster.")
     seed, max_draws = whole("seed", seed, 0), whole("max_draws", max_draws, 10)
     chains = None if chains is None else whole("chains", chains, 4, 64)
     draws = whole("draws", draws, 1000, 10**10)
     with explained(model):
         problem = bind(study, model, screen_of(min_sd, unaided=method == "ml"))
         rehearse(problem)
-    folder = None if out is None else Path(out).expanduser()
-    if folder:
-        store.claim(folder, Fit.kind, [*FILES, *["learning.csv"] * model.labelled], study.checksums.values())
-    with progress_bar(progress, problem.encoded.notes) as update:
-        found = METHODS[method](problem.likelihood, Settings(seed, chains, max_draws, folder, update, draws))
+    folder = claimed(out, Fit.kind, [*FILES, *["learning"] * model.labelled], study.checksums)
+    with connected(scheduler, folder) as workers, progress_bar(progress, problem.encoded.notes) as update:
+        settings = Settings(seed, chains, max_draws, folder, update, draws)
+        if method == "sample":
+            found = sample_in_teams(problem, settings, workers)
+        else:
+            found = METHODS[method](problem.likelihood, settings)
         update("Summarising", 1)
         labelled, replay = estimates.label(problem, found), Replay(problem)
         tables = {
@@ -152,7 +166,7 @@ def fit(
         result.model = problem.layout.model
         if folder:
             update("Writing the report", 1)
-            result.save(folder)
+            result.saved(workers)
     if found.checkpoint and found.converged:
         for path in (found.checkpoint, found.checkpoint.with_suffix(".partial")):
             path.unlink(missing_ok=True)

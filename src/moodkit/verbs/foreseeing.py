@@ -1,7 +1,6 @@
 """`prior_predictive`, and the result that it returns."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +10,7 @@ import pandas as pd
 from moodkit.data.reading import Source
 from moodkit.data.scale import Scale
 from moodkit.data.study import Study
+from moodkit.engine.arranging import copied
 from moodkit.engine.layout import Layout
 from moodkit.engine.mistakes import explained
 from moodkit.engine.problem import Screen, bind
@@ -23,7 +23,7 @@ from moodkit.models.registry import get_model
 from moodkit.report import prior_figures
 from moodkit.report.page import Picture, Section, Table
 from moodkit.results import record
-from moodkit.tasks.contract import MOST_ROWS, Task, participant_names
+from moodkit.tasks.contract import Task
 from moodkit.tasks.registry import get_task
 from moodkit.verbs.arguments import as_study, whole
 from moodkit.verbs.result import Result
@@ -116,11 +116,6 @@ def _from_priors(rng: np.random.Generator, n: int, alone: bool, layout: Layout) 
 def _on_own_trials(rng: np.random.Generator, study: Study, model: Model, n: int, people: Any) -> Played:
     """The study's sessions in turn, with their real choices and outcomes."""
     problem = bind(study, model, Screen())
-    rows = study.trials.groupby(study.owner).indices
-    sessions = [rows[session] for session in np.resize(problem.fitted, n)]
-    if sum(map(len, sessions)) > MOST_ROWS:
-        raise InputError(f"{n:,} such sessions pass the limit of {MOST_ROWS:,} simulated trials.")
-    every, names = np.concatenate(sessions), np.repeat(participant_names(n), list(map(len, sessions)))
-    trials = study.trials.iloc[every].assign(participant=names, session="").reset_index(drop=True)
-    copied = replace(study, trials=trials, origin=study.origin.iloc[every])
-    return rate(rng, bind(copied, model, layout=problem.layout), people(problem.layout))
+    return rate(
+        rng, bind(copied(study, np.resize(problem.fitted, n)), model, layout=problem.layout), people(problem.layout)
+    )

@@ -17,12 +17,12 @@ from moodkit.models.contract import Model
 from moodkit.models.registry import get_model
 from moodkit.report import study_figures
 from moodkit.report.page import Picture, Section, Table
-from moodkit.report.wording import counted, headcount
 from moodkit.results import record
 from moodkit.results.store import Writers
 from moodkit.verbs.fitting import Fit
 from moodkit.verbs.opening import opened
 from moodkit.verbs.result import Folder, Result
+from moodkit.wording import counted, headcount
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -5,10 +5,12 @@ from typing import Any
 from moodkit.verbs.auditing import ModelCheck
 from moodkit.verbs.checking import Check
 from moodkit.verbs.comparing import Comparison
+from moodkit.verbs.designing import Design
 from moodkit.verbs.fitting import Fit
 from moodkit.verbs.foreseeing import PriorPredictive
 from moodkit.verbs.imaging import Regressors
 from moodkit.verbs.opening import open_as
+from moodkit.verbs.recovering import Recovery
 from moodkit.verbs.reproducing import Reproduction
 from moodkit.verbs.result import Folder, Result
 from moodkit.verbs.scheduling import Conditions
@@ -17,7 +19,7 @@ from moodkit.verbs.steadiness import PeopleStability, Stability
 from moodkit.verbs.training import Runs
 
 RESULTS: list[type[Result]] = [Fit, Simulation, Check, ModelCheck, PriorPredictive, Regressors, Conditions]
-RESULTS += [Runs, Stability, PeopleStability, Reproduction, Comparison]
+RESULTS += [Runs, Stability, PeopleStability, Reproduction, Comparison, Recovery, Design]
 
 
 def load(folder: Folder) -> Any:

@@ -4,15 +4,16 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from moodkit.data.reading import Source
+from moodkit.engine.workers import connected
 from moodkit.errors import InputError, suggest
-from moodkit.papers import bennett, broekens, eldar_niv, figures, mellers
+from moodkit.papers import bennett, broekens, carrillo, dercon, eldar_niv, figures, mellers, recovery_figures
 from moodkit.papers.findings import Findings
 from moodkit.report.page import Picture, Section, Table
 from moodkit.results import record
 from moodkit.results.store import Writers
-from moodkit.verbs.arguments import whole
+from moodkit.verbs.arguments import claimed, whole
 from moodkit.verbs.progress import progress_bar
-from moodkit.verbs.result import Result
+from moodkit.verbs.result import Folder, Result
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -21,7 +22,10 @@ PAPERS: dict[str, tuple[Any, Any]] = {
     "bennett": (bennett, figures.bennett),
     "eldar-niv": (eldar_niv, figures.eldar_niv),
     "broekens": (broekens, figures.broekens),
+    "carrillo": (carrillo, recovery_figures.carrillo),
+    "dercon": (dercon, recovery_figures.dercon),
 }
+RECOVERIES = ("carrillo", "dercon")
 
 
 class Reproduction(Result):
@@ -60,12 +64,23 @@ def _write(picture: Picture, path: Any) -> None:
     path.write_bytes(picture.png)
 
 
-def reproduce(paper: str, *, seed: int = 0, mellers_means: Source | None = None, progress: bool = True) -> Reproduction:
+def reproduce(
+    paper: str,
+    *,
+    seed: int = 0,
+    mellers_means: Source | None = None,
+    n: int | None = None,
+    scheduler: Any = None,
+    out: Folder | None = None,
+    progress: bool = True,
+) -> Reproduction:
     """Run a paper's simulations at full size, and set each of its claims beside what was measured.
 
     Args:
-        paper: `bennett`, `eldar-niv` or `broekens`.
+        paper: `bennett`, `eldar-niv`, `broekens`, `carrillo` or `dercon`.
         mellers_means: for `bennett`, a table of `obtained`, `unobtained`, `other` and `mean`, to fit the weights to.
+        n: for `carrillo` and `dercon`, the people of each model, if not as many as in the paper.
+        scheduler, out: as for `recover`.
     """
     paper = str(paper).strip().lower()
     if paper not in PAPERS:
@@ -73,8 +88,11 @@ def reproduce(paper: str, *, seed: int = 0, mellers_means: Source | None = None,
     if mellers_means is not None and paper != "bennett":
         raise InputError("Only 'bennett' can be fitted to a table of means.")
     extra = [] if mellers_means is None else [mellers.read_means(mellers_means)]
-    with progress_bar(progress) as update:
-        findings = Findings(whole("seed", seed, 0), update)
+    if (n is not None or scheduler is not None) and paper not in RECOVERIES:
+        raise InputError(f"Only {' and '.join(RECOVERIES)} take a number of people or a scheduler.")
+    n, folder = n if n is None else whole("n", n, 5), claimed(out, Reproduction.kind, ["results"], {})
+    with connected(scheduler, folder) as workers, progress_bar(progress) as update:
+        findings = Findings(whole("seed", seed, 0), update, workers, n)
         PAPERS[paper][0].reproduce(findings, *extra)
     run = record.about_run(Reproduction.kind) | {"paper": paper, "citation": PAPERS[paper][0].CITATION, "seed": seed}
-    return Reproduction({"results": findings.results, **findings.tables}, run)
+    return Reproduction({"results": findings.results, **findings.tables}, run | {"n": n}).saved(workers)

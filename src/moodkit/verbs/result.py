@@ -4,10 +4,11 @@ import os
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import pandas as pd
 
+from moodkit.engine.workers import Workers
 from moodkit.report.page import Section, render
 from moodkit.results import sheets, store
 
@@ -62,6 +63,13 @@ class Result:
 
     def _repr_html_(self) -> str:
         return render("section.html", section=self.overview())
+
+    def saved(self, workers: Workers) -> Self:
+        """In the folder where the workers kept their pieces, if there is one."""
+        if workers.folder:
+            self.save(workers.folder)
+            workers.tidy()
+        return self
 
     def save(self, folder: Folder) -> Path:
         """Write the tables, `report.html` and `run.json`. An earlier result there is replaced whole or not at all."""

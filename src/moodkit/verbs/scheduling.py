@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from moodkit.report.page import Section, Table
-from moodkit.report.wording import counted
 from moodkit.results import record, sheets
 from moodkit.results.store import Writers
 from moodkit.tasks.contract import Task, conditions, participant_names
 from moodkit.tasks.registry import get_task
 from moodkit.verbs.arguments import whole
 from moodkit.verbs.result import Result
+from moodkit.wording import counted
 
 SHOWN = 8
 MOST_FILES = 10_000

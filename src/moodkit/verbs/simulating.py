@@ -84,7 +84,7 @@ def simulate(
     trials, notes = _trials(played, scale)
     run: dict[str, Any] = record.about_run(Simulation.kind) | record.about_model(played.layout)
     run |= {"task": str(task), "task_options": task.options, "n": n, "seed": seed, "scale": str(scale), "notes": notes}
-    run["parameters"] = {name: np.asarray(value, float).tolist() for name, value in (parameters or {}).items()}
+    run["parameters"] = record.about_values(parameters)
     return Simulation({"trials": trials, "truth": truth_table(played)}, run)
 
 

@@ -10,12 +10,12 @@ from moodkit.errors import InputError
 from moodkit.models.mood_bias import MoodBias
 from moodkit.report import stability_figures
 from moodkit.report.page import Picture, Section, Table
-from moodkit.report.wording import headcount, listed, who
 from moodkit.results import record
 from moodkit.verbs.arguments import whole
 from moodkit.verbs.fitting import Fit
 from moodkit.verbs.opening import opened
 from moodkit.verbs.result import Folder, Result
+from moodkit.wording import headcount, listed, who
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
