@@ -8,13 +8,13 @@ from benchmarks.cohort import cohort, repeated
 from benchmarks.commands import commands, scaling
 from benchmarks.comparing import comparison
 from benchmarks.optimising import optimiser
-from benchmarks.recovering import grid
+from benchmarks.recovering import designs, grid
 from benchmarks.sampling import doors_numpyro, doors_stan, lottery
 from benchmarks.seeds import seeds_default, seeds_published
 from benchmarks.theories import recovery, theories
 from benchmarks.weighing import importance
 
-PEERS = lottery, doors_stan, doors_numpyro, optimiser, cohort, importance, agents, comparison, grid
+PEERS = lottery, doors_stan, doors_numpyro, optimiser, cohort, importance, agents, comparison, grid, designs
 ALL = *PEERS, commands, scaling, seeds_published, seeds_default, repeated, theories, recovery, papers
 JOBS = {job.__name__: job for job in ALL}
 

@@ -1,4 +1,4 @@
-"""Carrillo et al.'s base grid, against a SciPy loop that is timed on a sample of its fits."""
+"""Carrillo et al.'s base grid against a SciPy loop, and optimised designs against random ones."""
 
 import tempfile
 from pathlib import Path
@@ -92,3 +92,22 @@ def grid(reliability=0.72):
             break
     for name, cost in costs.items():
         show(name, **vars(cost), wall_ratio=loop.wall * whole / cost.wall, cpu_ratio=loop.cpu * whole / cost.cpu)
+
+
+def designs():
+    ranges = {name: RANGES["binary"][name] for name in ("baseline", "w_outcome", "gamma", "w_time")}
+    settings = {
+        "targets": "gamma",
+        "trials": 60,
+        "ranges": ranges,
+        "reliability": 0.72,
+        "rounds": 60,
+        "progress": False,
+    }
+    for ratings, run in ((60, 8), (60, 15), (20, 8)):
+        with timed() as cost:
+            found = mk.design(
+                "riven", "leaky:published=true", 4000, ratings=ratings, longest_run=run, **settings
+            ).designs
+        errors = dict(zip(found["design"], found["error"], strict=True))
+        show("design", ratings=ratings, run=run, random_trials=found["random_trials"][0], **errors, **vars(cost))

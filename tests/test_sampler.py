@@ -13,11 +13,13 @@ from moodkit.engine.layout import Structure
 from moodkit.inference import atlas
 from moodkit.inference.checkpoint import Checkpoint
 from moodkit.inference.diagnostics import rhat_and_ess
+from moodkit.inference.hierarchy import Grouping, Hierarchy
 from moodkit.inference.population import Population, Yielding
 from moodkit.inference.sampler import Sampler
 from moodkit.inference.target import Normal
 
 PRIOR = Normal(np.zeros(2), np.ones(2))
+POPULATION = Population.of(PRIOR, np.ones(2), np.zeros(2, bool))
 
 
 @dataclass
@@ -69,8 +71,8 @@ def exact(target):
     return chance @ ways, np.concatenate(means)
 
 
-def started(target, seed=0):
-    sampler = Sampler(target, Population.of(PRIOR, np.ones(2), np.zeros(2, bool)), seed, 4)
+def started(target, seed=0, **grouping):
+    sampler = Sampler(target, Hierarchy(POPULATION, target.n_sessions, Grouping(**grouping)), seed, 4)
     sampler.start(PRIOR)
     return sampler
 
@@ -108,7 +110,7 @@ def test_a_yielding_population_scores_the_joint_density_with_its_jacobian():
         claimed = yielding.log_density(2, place).sum()
         yielding.move(2, place)
         state = yielding.state
-        joint = population.people_prior(state).log_density(yielding.x).sum() + population.log_prior(state)
+        joint = population.people_prior(state).log_density(yielding.x).sum() + Hierarchy(population, 5).log_prior(state)
         gaps.append(joint + np.log(state[0, 1] ** 2 * state[0, 2]) - claimed)
     assert np.ptp(gaps) < 1e-9
 
@@ -126,7 +128,7 @@ def test_a_resumed_run_repeats_an_uninterrupted_one(tmp_path, monkeypatch, stop_
             Checkpoint(sampler, tmp_path).save()
 
     whole, _ = sampler.run(60, at_rest)
-    fresh = Sampler(sampler.target, sampler.population, 0, 4)
+    fresh = Sampler(sampler.target, sampler.hierarchy, 0, 4)
     assert Checkpoint(fresh, tmp_path).resume()
     assert_array_equal(fresh.run(60)[0].people, whole.people)
 
@@ -136,8 +138,8 @@ def test_a_checkpoint_of_another_run_or_a_damaged_one_is_not_used(tmp_path):
     saved = Checkpoint(sampler, tmp_path)
     saved.save()
     other_data = replace(sampler.target, mass=2 * sampler.target.mass)
-    assert not Checkpoint(Sampler(sampler.target, sampler.population, 1, 4), tmp_path).resume()
-    assert not Checkpoint(Sampler(other_data, sampler.population, 0, 4), tmp_path).resume()
+    assert not Checkpoint(Sampler(sampler.target, sampler.hierarchy, 1, 4), tmp_path).resume()
+    assert not Checkpoint(Sampler(other_data, sampler.hierarchy, 0, 4), tmp_path).resume()
     saved.path.write_bytes(saved.path.read_bytes()[:5000])
     assert not saved.resume()
 

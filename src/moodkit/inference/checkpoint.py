@@ -51,12 +51,13 @@ class Checkpoint:
 
 def _fingerprint(sampler: Sampler) -> str:
     """The likelihood at one arbitrary point stands for the data and for the model's code."""
-    target, population = sampler.target, sampler.population
+    target, population = sampler.target, sampler.hierarchy.population
     x = np.random.default_rng(0).normal(0, 0.3, (target.n_sessions, len(target.structure.part)))
     scores = target.bind(np.arange(target.n_sessions)).value_and_gradient(x)
     priors = (*vars(population.centre_prior).values(), population.spread_scale, population.exponential)
     digest = hashlib.sha256(f"{version('moodkit')} {sampler.seed} {sampler.n_chains}".encode())
-    for values in (*scores, *priors, population.spread_of):
+    grouping = [part for part in vars(sampler.hierarchy.grouping).values() if part is not None]
+    for values in (*scores, *priors, population.spread_of, *grouping):
         digest.update(values.tobytes())
     return digest.hexdigest()[:16]
 
@@ -86,7 +87,7 @@ def _restore(sampler: Sampler, arrays: dict[str, Any]) -> None:
     atlases = [Atlas(*parts) for parts in zip(*pieces, strict=True)]
     for atlas in atlases:
         atlas.ridged, atlas.winding = bool(atlas.ridged), bool(atlas.winding)
-    chains = sampler.chains = Chains(sampler.target, sampler.population, arrays["state"], arrays["x"], atlases)
+    chains = sampler.chains = Chains(sampler.target, sampler.hierarchy, arrays["state"], arrays["x"], atlases)
     chains.root, chains.log_step = arrays["root"], arrays["log_step"]
     for group, steps in zip(chains.groups, under("steps").values(), strict=True):
         group.log_step = steps

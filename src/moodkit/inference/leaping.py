@@ -13,8 +13,9 @@ import numpy as np
 
 from moodkit.engine.layout import Structure
 from moodkit.inference.atlas import Atlas
+from moodkit.inference.hierarchy import Hierarchy
 from moodkit.inference.mixture import Mixtures, fit_mixture, log_sum
-from moodkit.inference.population import Population, Yielding
+from moodkit.inference.population import Yielding
 from moodkit.inference.target import Target
 from moodkit.inference.walkers import choose
 
@@ -87,13 +88,13 @@ def _picked(rng: np.random.Generator, x: np.ndarray, log_weight: np.ndarray, str
 def leap(
     rng: np.random.Generator,
     found: Candidates,
-    population: Population,
+    hierarchy: Hierarchy,
     state: np.ndarray,
     x: np.ndarray,
     structure: Structure,
 ) -> np.ndarray:
-    """Update `x` in place, and return the population's new state."""
-    members, yielding = _members(structure), Yielding(population, state, x)
+    """Update `x` in place, and return the new state. The hierarchy is a flat one."""
+    members, yielding = _members(structure), Yielding(hierarchy.population, state, x)
     for person, tries, log_weight in zip(found.people, found.x, found.log_weight, strict=True):
         yielding.move(
             person, _picked(rng, tries, log_weight + yielding.log_density(person, tries) @ members, structure)
@@ -101,8 +102,8 @@ def leap(
     # Picking again costs no likelihood, and lets the whole group drift between ways of explaining the data.
     state = yielding.state
     for _ in range(EXCHANGES if 2 * len(found.people) > len(x) else 0):
-        state = population.redraw(rng, state, x)
-        prior = population.people_prior(state[:, None, None])
+        state = hierarchy.redraw(rng, state, x)
+        prior = hierarchy.population.people_prior(state[:, None, None])
         penalty = (prior.precision * (found.x - prior.mean) ** 2).reshape(-1, x.shape[-1]) @ members
         x[found.people] = _picked(
             rng, found.x, found.log_weight - 0.5 * penalty.reshape(found.log_weight.shape), structure

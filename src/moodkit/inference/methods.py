@@ -12,12 +12,14 @@ from moodkit.engine.runtime import in_parallel
 from moodkit.inference.atlas import with_prior_removed
 from moodkit.inference.checkpoint import Checkpoint
 from moodkit.inference.diagnostics import FEWEST_EFFECTIVE, Convergence
-from moodkit.inference.empirical import population_peak, with_spreads
+from moodkit.inference.empirical import Shifted, on_charts, population_peak, with_spreads
+from moodkit.inference.hierarchy import Belief, Grouping
 from moodkit.inference.importance import Weighed, weigh
 from moodkit.inference.optimise import Peaks, covariance, curvatures, find_peaks, find_peaks_briskly, join, polish
 from moodkit.inference.sampler import Progress, Sampler
-from moodkit.inference.setup import person_prior, population_of, search_of
+from moodkit.inference.setup import hierarchy_of, person_prior, search_of
 from moodkit.inference.target import Normal, diagonal, portions
+from moodkit.inference.transport import Transport, log_volume
 
 GAUSSIAN_DRAWS = 200
 EMPIRICAL_ROUNDS = 12
@@ -32,6 +34,7 @@ class Settings:
     checkpoints: Path | None = None
     progress: Progress = lambda activity, share: None
     draws: int = 1_000_000
+    grouping: Grouping = field(default_factory=Grouping)
 
 
 @dataclass
@@ -120,29 +123,63 @@ def maximum_posterior(likelihood: Likelihood, settings: Settings) -> Estimates:
 
 
 def laplace(likelihood: Likelihood, settings: Settings) -> Estimates:
-    """Alternate between each person's peak under the population and the population's peak."""
-    prior, population = person_prior(likelihood.layout), population_of(likelihood.layout)
+    """Alternate between each session's peak under the population and the population's peak."""
+    prior, hierarchy = person_prior(likelihood.layout), hierarchy_of(likelihood, settings.grouping)
     peaks = find_peaks(likelihood, search_of(likelihood.layout), prior, 40)
-    state, some = population.matching(peaks.x[:, 0]), portions(np.arange(likelihood.n_sessions), 256)
+    state = hierarchy.matching(peaks.x[:, 0])
 
-    def climbed(x: np.ndarray, prior: Normal) -> Peaks:
-        return join(in_parallel(lambda people: polish(likelihood, people, x[people], prior), some))
+    def charted() -> Transport:
+        curvature, pull = with_prior_removed(peaks.x[:, 0], _precision_at(likelihood, peaks.x[:, 0], prior), prior)
+        return Transport(curvature[:, None], pull[:, None], hierarchy.person)
 
     for done in range(EMPIRICAL_ROUNDS):
         settings.progress("Finding the population's peak", done / EMPIRICAL_ROUNDS)
-        charts = with_prior_removed(peaks.x[:, 0], _precision_at(likelihood, peaks.x[:, 0], prior), prior)
-        position, uncertainty = population_peak(population, *charts, state)
-        centre, spread = population.split(state)
-        moved = np.abs(position - np.concatenate([centre, np.log(spread)])) / np.sqrt(uncertainty.diagonal())
-        state = with_spreads(population, position)
-        prior = population.people_prior(state)
-        peaks = climbed(peaks.x, prior)
+        position, uncertainty = population_peak(hierarchy, transport := charted(), state)
+        location, spread = hierarchy.split(state)
+        moved = np.abs(position - np.concatenate([location, np.log(spread)])) / np.sqrt(uncertainty.diagonal())
+        state = with_spreads(hierarchy, position)
+        transport.frame(hierarchy.belief(state[None]))
+        origin = (0 * transport.put() + transport.prior.mean)[:, 0]
+        prior = Normal(origin, transport.prior.precision[0])
+        peaks = _climbed(likelihood, peaks.x, prior)
         if moved.max() < 0.2:
             break
     rng, top = np.random.default_rng(settings.seed), Gaussians(position[None], uncertainty[None])
     found = _around(likelihood, peaks, prior, rng)
-    states = with_spreads(population, top.draws(rng)[:, :, 0])
+    if hierarchy.levels > 1:
+        _share_traits(
+            found, charted(), hierarchy.belief(state[None]), peaks.height[:, 0] - prior.log_kernel(peaks.x[:, 0]), rng
+        )
+    states = with_spreads(hierarchy, top.draws(rng)[:, :, 0])
     return replace(found, states=states, converged=found.converged and bool(moved.max() < 1))
+
+
+def _climbed(likelihood: Likelihood, x: np.ndarray, prior: Normal) -> Peaks:
+    """Under a prior whose mean is each session's own."""
+    target: Any = Shifted(likelihood, prior.mean)
+    x, centred = x - prior.mean[:, None], Normal(0 * prior.precision, prior.precision)
+    peaks = join(in_parallel(lambda some: polish(target, some, x[some], centred), portions(np.arange(len(x)), 256)))
+    return replace(peaks, x=peaks.x + prior.mean[:, None])
+
+
+def _share_traits(
+    found: Estimates, transport: Transport, belief: Belief, log_likelihood: np.ndarray, rng: np.random.Generator
+) -> None:
+    """Add what is unknown of each trait to its sessions. A session's evidence is that of a stranger's."""
+    assert found.peaks
+    assert belief.traits
+    transport.frame(belief)
+    root, person, peak = transport.trait_root[:, 0], transport.person, found.peaks.peak
+    traits, follows = Gaussians(0 * root[:, 0], root.mT @ root), np.eye(root.shape[-1]) - transport.lag[:, 0]
+    found.people += np.matvec(follows, traits.draws(rng)[:, :, person])
+    found.peaks.covariance += follows @ traits.covariance[person] @ follows.mT
+    alone = Normal(belief.sessions.mean, 1 / (1 / belief.sessions.precision + 1 / belief.traits.precision))
+    transport.frame(Belief(alone))
+    x = transport.put()
+    height = on_charts(transport, x)[0] - on_charts(transport, peak[:, None])[0] + alone.log_density(x)
+    found.log_evidence = (
+        log_likelihood + (height + log_volume(transport.root))[:, 0] + x.shape[-1] / 2 * np.log(2 * np.pi)
+    )
 
 
 def sample(likelihood: Likelihood, settings: Settings) -> Estimates:
@@ -150,7 +187,7 @@ def sample(likelihood: Likelihood, settings: Settings) -> Estimates:
     # Small studies get more chains, as many as fill the blocks that are computed anyway.
     n_chains = settings.chains or (6 if count <= 32 else 5 if count <= 51 else 4)
     quick = replace(likelihood, dtype=np.float32, width=64 if count <= 32 else likelihood.width)
-    sampler = Sampler(quick, population_of(layout), settings.seed, n_chains, settings.progress)
+    sampler = Sampler(quick, hierarchy_of(likelihood, settings.grouping), settings.seed, n_chains, settings.progress)
     checkpoint = Checkpoint(sampler, settings.checkpoints) if settings.checkpoints else None
     resumed = bool(checkpoint and checkpoint.resume())
     if not resumed:

@@ -7,12 +7,10 @@ import numpy as np
 
 from moodkit.inference.target import Normal
 
-SPREAD_STEPS = 8
-
 
 @dataclass(frozen=True)
 class Population:
-    """Its state is one vector: the free centres, then the spreads. A spread's sign carries no meaning."""
+    """Its state is one vector: the free centres, then the spreads."""
 
     centre_prior: Normal
     spread_scale: np.ndarray
@@ -48,42 +46,12 @@ class Population:
         spread = self.spread_of @ scatter / self.spread_of.sum(axis=1)
         return np.concatenate([centre, np.maximum(spread, 0.1 * np.minimum(self.spread_scale, 1))])
 
-    def _log_spread_prior(self, spread: np.ndarray) -> np.ndarray:
+    def log_spread_prior(self, spread: np.ndarray) -> np.ndarray:
         ratio = np.abs(spread) / self.spread_scale
         return -np.where(self.exponential, ratio, 0.5 * ratio**2)
 
-    def log_prior(self, state: np.ndarray) -> np.ndarray:
-        centre, spread = self.split(state)
-        return self.centre_prior.log_kernel(centre) + self._log_spread_prior(spread).sum(axis=-1)
-
-    def gradient(self, state: np.ndarray, by_mean: np.ndarray, by_precision: np.ndarray) -> np.ndarray:
-        """Of the log posterior, given the people's slopes along their prior's mean and precision."""
-        centre, spread = self.split(state)
-        own = -np.where(self.exponential, np.sign(spread), spread / self.spread_scale) / self.spread_scale
-        by_centre = by_mean @ self.centre_of.T + self.centre_prior.gradient(centre)
-        return np.concatenate([by_centre, own - 2 * spread**-3 * (by_precision @ self.spread_of.T)], axis=-1)
-
-    def redraw(self, rng: np.random.Generator, state: np.ndarray, x: np.ndarray) -> np.ndarray:
-        """Update (chain, state) given people's values (person, chain, parameter)."""
-        weight = self.people_prior(state).precision @ self.centre_of.T
-        precision = self.centre_prior.precision + len(x) * weight
-        pull = self.centre_prior.precision * self.centre_prior.mean + weight * (x.sum(axis=0) @ self.centre_of.T)
-        centre = pull / precision + rng.standard_normal(pull.shape) / np.sqrt(precision)
-
-        squares = ((x - centre @ self.centre_of) ** 2).sum(axis=0) @ self.spread_of.T
-        count = len(x) * self.spread_of.sum(axis=1)
-
-        def log_density(spread: np.ndarray) -> np.ndarray:
-            return self._log_spread_prior(spread) - (count - 1) * np.log(spread) - 0.5 * squares / spread**2
-
-        spread = np.abs(self.split(state)[1])
-        current = log_density(spread)
-        factors = np.exp(1.7 / np.sqrt(count) * rng.standard_normal((SPREAD_STEPS, *spread.shape)))
-        for factor, allowance in zip(factors, rng.standard_exponential(factors.shape), strict=True):
-            proposed = log_density(spread * factor)
-            accept = proposed > current - allowance
-            spread, current = np.where(accept, spread * factor, spread), np.where(accept, proposed, current)
-        return np.concatenate([centre, spread], axis=-1)
+    def spread_slope(self, spread: np.ndarray) -> np.ndarray:
+        return -np.where(self.exponential, np.sign(spread), spread / self.spread_scale) / self.spread_scale
 
 
 class Yielding:

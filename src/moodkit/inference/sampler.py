@@ -9,8 +9,8 @@ from moodkit.engine.runtime import in_parallel
 from moodkit.inference.atlas import Atlas
 from moodkit.inference.chains import WINDING_A_TASK, Chains
 from moodkit.inference.diagnostics import Convergence, rhat_and_ess
+from moodkit.inference.hierarchy import Hierarchy
 from moodkit.inference.optimise import Search, curvatures, find_peaks
-from moodkit.inference.population import Population
 from moodkit.inference.scouting import BRISK, FAIR, THOROUGH, rechart, scout
 from moodkit.inference.target import Normal, Target, portions
 
@@ -68,7 +68,7 @@ class Sampler:
     """Its next piece of work is the survey in `brief` if there is one, else tuning if `draws` is None, else a draw."""
 
     target: Target
-    population: Population
+    hierarchy: Hierarchy
     seed: int
     n_chains: int
     progress: Progress = lambda activity, share: None
@@ -92,9 +92,9 @@ class Sampler:
         best = find_peaks(self.target, Search(starts, searched), prior, 30).x[:, 0]
         curvature = curvatures(self.target, best)
         atlases = [Atlas.at_peak(x, matrix, prior) for x, matrix in zip(best, curvature, strict=True)]
-        state = np.tile(self.population.matching(best), (self.n_chains, 1))
+        state = np.tile(self.hierarchy.matching(best), (self.n_chains, 1))
         x = best[:, None] + 1e-3 * self._rng(0).standard_normal((len(best), self.n_chains, best.shape[1]))
-        self.chains = Chains(self.target, self.population, state, x, atlases)
+        self.chains = Chains(self.target, self.hierarchy, state, x, atlases)
         states = self._tune(PILOT, "Finding the population")[0]
         self.brief = Brief(states, np.arange(len(best)), self.chains.gather("x")[:, :4])
 
@@ -109,7 +109,9 @@ class Sampler:
                 self.chains.advance(self._rng(4, draws.iterations))
                 draws.add(self.chains)
                 self.progress(activity, draws.iterations / goal)
-            found = Convergence(*rhat_and_ess(np.stack(draws.states, axis=1)))
+            # When the population is given, the people's averages stand in for it.
+            watched = draws.states if self.chains.free else [x.mean(axis=1) for x in draws.people]
+            found = Convergence(*rhat_and_ess(np.stack(watched, axis=1)))
             last = draws.iterations >= max_draws
             if last or found.population_converged or found.shortfall > 2:
                 found.person_rhat, found.person_ess = rhat_and_ess(np.stack(draws.people, axis=1))
@@ -172,7 +174,7 @@ class Sampler:
 
     def _rechart(self, states: np.ndarray, x: np.ndarray) -> None:
         """If a brisk survey left many people slow, chart everyone again and give the slowest longer paths."""
-        before, prior = self.chains, self.population.people_prior(states.mean(axis=0))
+        before, prior = self.chains, self.hierarchy.overall(states.mean(axis=0))
         travel = ((np.diff(x, axis=1) ** 2).mean(axis=(1, 2)) / (x.var(axis=(1, 2)) + 1e-30)).min(axis=1)
         count = min((travel < LITTLE_TRAVEL).sum(), len(x) // 4) // WINDING_A_TASK * WINDING_A_TASK
         if not count:
@@ -183,15 +185,16 @@ class Sampler:
             return rechart(self._rng(6, people[0]), self.target, people, atlases, x[people], prior)
 
         atlases = [atlas for some in in_parallel(redraw, portions(np.arange(len(x)), 32)) for atlas in some]
-        for person in np.argsort(travel)[:count]:
-            atlases[person].winding = True
-        self.chains = Chains(self.target, self.population, before.state, before.gather("x"), atlases)
+        person = self.hierarchy.person
+        for session in np.flatnonzero(np.isin(person, person[np.argsort(travel)[:count]])):
+            atlases[session].winding = True
+        self.chains = Chains(self.target, self.hierarchy, before.state, before.gather("x"), atlases)
         self.chains.root, self.chains.log_step = before.root, before.log_step
         self._tune(TUNING[:1], "Tuning")
 
     def _survey(self, brief: Brief) -> None:
         """Chart people under the population as it is known so far, and restart the chains apart."""
-        people, priors = brief.people, self.population.people_prior(brief.states)
+        people, priors = brief.people, self.hierarchy.overall(brief.states)
         variance = 1.3 * (1 / priors.precision).mean(axis=0) + priors.mean.var(axis=0)
         wide = Normal(priors.mean.mean(axis=0), 1 / variance)
         atlases, x = self.chains.atlases, self.chains.gather("x")
@@ -212,15 +215,15 @@ class Sampler:
         in_parallel(explore, portions(np.arange(len(people)), 1024 // effort.scouts))
         before = self.chains
         self.chains = Chains(
-            self.target, self.population, self._dispersed(brief.states) if restart else before.state, x, atlases
+            self.target, self.hierarchy, self._dispersed(brief.states) if restart else before.state, x, atlases
         )
         if not restart:
             self.chains.root, self.chains.log_step = before.root, before.log_step
 
     def _dispersed(self, states: np.ndarray) -> np.ndarray:
         """Starting states twice as scattered as `states`."""
-        centre, spread = self.population.split(states)
-        shift, stretch = self.population.split(2 * self._rng(3).standard_normal((self.n_chains, states.shape[1])))
+        centre, spread = self.hierarchy.split(states)
+        shift, stretch = self.hierarchy.split(2 * self._rng(3).standard_normal((self.n_chains, states.shape[1])))
         relative = np.minimum(spread.std(axis=0) / spread.mean(axis=0), 0.5)
         return np.hstack(
             [centre.mean(axis=0) + centre.std(axis=0) * shift, spread.mean(axis=0) * np.exp(relative * stretch)]

@@ -5,6 +5,8 @@ from itertools import zip_longest
 import numpy as np
 
 from moodkit.engine.layout import Layout
+from moodkit.engine.likelihood import Likelihood
+from moodkit.inference.hierarchy import Grouping, Hierarchy
 from moodkit.inference.optimise import Search
 from moodkit.inference.population import Population
 from moodkit.inference.target import Normal
@@ -25,6 +27,10 @@ def population_of(layout: Layout) -> Population:
         np.array([prior.spread_family == "exponential" for prior in priors]),
         [(slot.parameter.deviation, slot.question) if slot.parameter.deviation else None for slot in layout.slots],
     )
+
+
+def hierarchy_of(likelihood: Likelihood, grouping: Grouping) -> Hierarchy:
+    return Hierarchy(population_of(likelihood.layout), likelihood.n_sessions, grouping)
 
 
 def search_of(layout: Layout, rounds: int = 1) -> Search:

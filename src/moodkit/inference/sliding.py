@@ -74,7 +74,7 @@ class Slider:
         )
 
     def slide(self, rng: np.random.Generator, everyone: np.ndarray, prior: Normal) -> np.ndarray:
-        x, structure = everyone[self.rows], self.structure
+        x, structure, prior = everyone[self.rows], self.structure, prior.of(self.rows)
         centre, lower = self._conditional(x, prior)
         here = Footing(x, centre, lower, self._height(x, lower, prior))
         own, others = structure.part >= 0, self.others

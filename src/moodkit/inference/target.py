@@ -42,6 +42,10 @@ class Normal:
     mean: np.ndarray
     precision: np.ndarray
 
+    def of(self, sessions: np.ndarray) -> "Normal":
+        """For some of the sessions, if the mean is (session, chain, parameter)."""
+        return Normal(self.mean[sessions], self.precision) if self.mean.ndim == 3 else self
+
     def log_kernel(self, x: np.ndarray) -> np.ndarray:
         return -0.5 * np.vecdot(self.precision, (x - self.mean) ** 2)
 

@@ -4,24 +4,19 @@ A walker is a point x with the label k of one of its person's charts. Its target
 whose sum over labels is the posterior. The chart supplies the local shape for each move.
 """
 
-import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 
-from moodkit.engine.runtime import compiled
 from moodkit.inference.atlas import Atlas, gaussian, softmax
 from moodkit.inference.sliding import Slider
 from moodkit.inference.target import Lanes, Normal, Target, copies
+from moodkit.inference.transport import log_volume
 
 TARGET_ACCEPTANCE = 0.7
 USUAL_PATH, WINDING_PATH = (4, 2.2), (16, 4.5)
 """Steps, and their greatest length in all."""
 CAREFUL_LEAPS = 28
-Frames = tuple[np.ndarray, np.ndarray]
-"""Centres and roots, as from `gaussian`."""
 
 
 def choose(rng: np.random.Generator, log_weights: np.ndarray) -> np.ndarray:
@@ -37,12 +32,8 @@ def acceptance(log_ratio: np.ndarray) -> np.ndarray:
     return np.exp(np.minimum(np.where(np.isnan(log_ratio), -np.inf, log_ratio), 0))
 
 
-def _log_volume(root: np.ndarray) -> np.ndarray:
-    return np.log(root.diagonal(axis1=-2, axis2=-1)).sum(axis=-1)
-
-
 class Walkers:
-    """Arrays are (person, walker, ...). A prior is one for all, or has a row for each walker of a person."""
+    """Arrays are (person, walker, ...). A prior may differ between walkers, and between people."""
 
     def __init__(self, target: Target, people: np.ndarray, x: np.ndarray, atlases: Sequence[Atlas]) -> None:
         self.target, self.people = target, people
@@ -91,14 +82,14 @@ class Walkers:
     @np.errstate(all="ignore")
     def sweep(
         self, rng: np.random.Generator, prior: Normal, *, jump: bool, adapt: float, careful: bool = False
-    ) -> Frames:
-        """Move every walker once, and return the frames of their charts. `adapt` is the rate of tuning.
+    ) -> np.ndarray:
+        """Move every walker once, and return the roots of their charts. `adapt` is the rate of tuning.
 
         A `careful` sweep takes many short steps. It frees walkers that have strayed into a narrow tail.
         """
         if self.slider:
             self.place(self.slider.slide(rng, self.x, prior))
-        centre, root = gaussian(self.curvature[:, None], self.pull[:, None], prior)
+        centre, root = gaussian(self.curvature[:, None], self.pull[:, None], prior.of(self.owner))
         self.label = choose(rng, self._gate_logits(self.x))
         if jump and len(self.alternatives):
             self._jump(rng, prior, centre, root)
@@ -112,7 +103,7 @@ class Walkers:
             visits = np.bincount(chart.ravel(), minlength=len(self.log_step))
             self.log_step += adapt * surplus / np.maximum(visits, 2)
             self.log_step = self.log_step.clip(np.log(0.1), np.log(self.longest / self.leaps))
-        return centre, root
+        return root
 
     def _glide(
         self, rng: np.random.Generator, prior: Normal, root: np.ndarray, step: np.ndarray, leaps: int
@@ -160,59 +151,9 @@ class Walkers:
         shares = softmax(x @ self.gate_slope[owner].mT + self.gate_offset[owner, None])
         gate = np.log(shares[np.arange(len(charts)), :, label])
         weights = np.full((*self.label.shape, self.exists.shape[1]), -np.inf)
-        weights[owner, :, label] = value + prior.log_kernel(x) + gate + _log_volume(root)[charts]
+        weights[owner, :, label] = value + prior.of(owner).log_kernel(x) + gate + log_volume(root)[charts]
         chosen = choose(rng, np.where(np.isnan(weights), -np.inf, weights))
         moved = (chosen != self.label) & np.isfinite(weights).any(axis=-1)
         self.label = np.where(moved, chosen, self.label)
         at = np.searchsorted(charts, self.first_chart + self.label).clip(max=len(charts) - 1), np.arange(x.shape[1])
         self.adopt(moved, x[at], value[at], slope[at])
-
-
-@functools.cache
-def _through_root() -> Callable[..., jax.Array]:
-    """The derivative of a Cholesky factor along a diagonal entry, together with that of its determinant."""
-
-    def derivative(root: jax.Array, place: jax.Array, force: jax.Array) -> jax.Array:
-        earlier, total = jnp.zeros_like(place), jnp.zeros_like(place)
-        for j in range(root.shape[-1]):
-            row, along, pushed = root[..., j, :], place[..., j, None], force[..., j, None] * root[..., j, :]
-            earlier, total = earlier + pushed, total + row * (along * (earlier + pushed / 2) + row / 2)
-        return total
-
-    return compiled(derivative)
-
-
-class Carried:
-    """Walkers held at their places within their charts while the population moves.
-
-    If the charts were exact, the population would then move as if the people had been integrated out.
-    """
-
-    def __init__(self, walkers: Walkers, prior: Normal, frames: Frames) -> None:
-        chart = walkers.first_chart + walkers.label
-        self.walkers, self.curvature, self.pull = walkers, walkers.curvature[chart], walkers.pull[chart]
-        self.centre, self.root = frames
-        self.place = walkers.standardised(prior, self.centre, self.root)
-        self.x, self.value, self.slope = walkers.x, walkers.value, walkers.slope
-
-    def move_to(self, prior: Normal) -> "Carried":
-        self.centre, self.root = gaussian(self.curvature, self.pull, prior)
-        self.x = self.centre + np.vecmat(self.place, self.root)
-        self.value, self.slope = self.walkers.lanes.value_and_gradient(self.x)
-        return self
-
-    def terms(self, prior: Normal) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """For each chain, the log density of these people's places, and its slopes along the prior's two fields."""
-        x, root = self.x, self.root
-        gate, gate_slope = self.walkers.gate(x)
-        height = self.value + gate + prior.log_density(x) + _log_volume(root)
-        force = np.matvec(root, self.slope + gate_slope + prior.gradient(x))
-        drift = np.vecmat(force, root)
-        with jax.enable_x64(True):
-            through_root = np.asarray(_through_root()(root, self.place, force))
-        by_mean = prior.precision * (x - prior.mean + drift)
-        by_precision = 0.5 / prior.precision - 0.5 * (x - prior.mean) ** 2 + drift * (prior.mean - self.centre)
-        return height.sum(axis=0), by_mean.sum(axis=0), (by_precision - through_root).sum(axis=0)
-
-    def finish(self, accept: np.ndarray) -> None:
-        self.walkers.adopt(accept[None], self.x, self.value, self.slope)
