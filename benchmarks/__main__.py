@@ -4,6 +4,7 @@ import logging
 import sys
 
 from benchmarks.agents import agents, papers
+from benchmarks.clinical import calibration, nesting, real_effects
 from benchmarks.cohort import cohort, repeated
 from benchmarks.commands import commands, scaling
 from benchmarks.comparing import comparison
@@ -16,6 +17,7 @@ from benchmarks.weighing import importance
 
 PEERS = lottery, doors_stan, doors_numpyro, optimiser, cohort, importance, agents, comparison, grid, designs
 ALL = *PEERS, commands, scaling, seeds_published, seeds_default, repeated, theories, recovery, papers
+ALL += calibration, nesting, real_effects
 JOBS = {job.__name__: job for job in ALL}
 
 if unknown := set(sys.argv[1:]) - set(JOBS):

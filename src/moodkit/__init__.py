@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from moodkit.models.rl_affect import RlAffect as RlAffect
     from moodkit.models.rutledge import Rutledge as Rutledge
     from moodkit.options import option as option
+    from moodkit.verbs.associating import Association as Association
+    from moodkit.verbs.associating import associate as associate
     from moodkit.verbs.auditing import ModelCheck as ModelCheck
     from moodkit.verbs.auditing import check_model as check_model
     from moodkit.verbs.checking import Check as Check
@@ -49,8 +51,12 @@ if TYPE_CHECKING:
     from moodkit.verbs.recovering import recover as recover
     from moodkit.verbs.reproducing import Reproduction as Reproduction
     from moodkit.verbs.reproducing import reproduce as reproduce
+    from moodkit.verbs.retesting import Reliability as Reliability
+    from moodkit.verbs.retesting import reliability as reliability
     from moodkit.verbs.scheduling import Conditions as Conditions
     from moodkit.verbs.scheduling import schedule as schedule
+    from moodkit.verbs.scoring import Scores as Scores
+    from moodkit.verbs.scoring import score as score
     from moodkit.verbs.simulating import Simulation as Simulation
     from moodkit.verbs.simulating import simulate as simulate
     from moodkit.verbs.steadiness import PeopleStability as PeopleStability
@@ -76,6 +82,7 @@ _HOMES = {
     "models.rl_affect": ["RlAffect"],
     "models.rutledge": ["Rutledge"],
     "options": ["option"],
+    "verbs.associating": ["Association", "associate"],
     "verbs.auditing": ["ModelCheck", "check_model"],
     "verbs.checking": ["Check", "check"],
     "verbs.comparing": ["Comparison", "compare"],
@@ -88,7 +95,9 @@ _HOMES = {
     "verbs.loading": ["load"],
     "verbs.recovering": ["Recovery", "recover"],
     "verbs.reproducing": ["Reproduction", "reproduce"],
+    "verbs.retesting": ["Reliability", "reliability"],
     "verbs.scheduling": ["Conditions", "schedule"],
+    "verbs.scoring": ["Scores", "score"],
     "verbs.simulating": ["Simulation", "simulate"],
     "verbs.steadiness": ["PeopleStability", "Stability", "stability"],
     "verbs.training": ["Runs", "list_agents", "run_agents"],

@@ -33,3 +33,8 @@ def left_out(table: pd.DataFrame, verb: str) -> list[str]:
         f"The ratings of {headcount(rows)} {verb} left out ({reason}): {listed(who(rows, [*KEYS, 'question']))}."
         for reason, rows in table[table["status"] != "ok"].groupby("status")
     ]
+
+
+def named(table: pd.DataFrame) -> pd.Series:
+    """Each row's `question.parameter`, or just the parameter."""
+    return table["parameter"].mask(table["question"] != "", table["question"] + "." + table["parameter"])

@@ -8,12 +8,18 @@ import typer
 from typer import Option
 
 import moodkit as mk
-from moodkit.cli import fitting, modelling, planning, theories
+from moodkit.cli import clinical, fitting, modelling, planning, theories
 from moodkit.cli.common import BAD_INPUT
 from moodkit.cli.reading import with_reading
 from moodkit.errors import InputError
 
-PANELS = {"Fit data": fitting, "Plan a study": planning, "Models": modelling, "Theories": theories}
+PANELS = {
+    "Fit data": fitting,
+    "Clinical questions": clinical,
+    "Plan a study": planning,
+    "Models": modelling,
+    "Theories": theories,
+}
 
 app = typer.Typer(
     add_completion=False,

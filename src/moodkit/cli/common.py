@@ -35,6 +35,9 @@ Parameters = Annotated[
     Option(metavar="[QUESTION.]NAME=VALUE[:SPREAD]", help="A value for everyone, or a typical value and spread."),
 ]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Spread the work over this Dask cluster.")]
+Predictors = Annotated[
+    list[str] | None, Option(metavar="FORMULA", help="As 'age + group', or 'gamma ~ drug * bdi'. Repeatable.")
+]
 Participants = Annotated[Path | None, Option(help="A table with a row for each participant, or each session.")]
 
 

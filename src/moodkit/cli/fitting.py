@@ -15,6 +15,7 @@ from moodkit.cli.common import (
     ModelNames,
     Out,
     Participants,
+    Predictors,
     Priors,
     Quiet,
     Scheduler,
@@ -53,6 +54,9 @@ def fit(
     method: Annotated[
         str, Option(help="sample (exact), laplace (a quick look); or each person alone by map, ml or importance.")
     ] = "sample",
+    participants: Participants = None,
+    predictors: Predictors = None,
+    sessions: Annotated[str, Option(help="nested in people, or independent.")] = "nested",
     out: Out = None,
     seed: Seed = 0,
     chains: Annotated[int | None, Option(help="4 or more. By default 4 to 6, by the size of the study.")] = None,
@@ -70,6 +74,7 @@ def fit(
     study, folder = reading.study(data), folder_for(out)
     settings: dict[str, Any] = {"seed": seed, "chains": chains, "max_draws": max_draws, "min_sd": min_sd}
     settings |= {"draws": draws, "scheduler": scheduler, **overrides(fix, priors)}
+    settings |= {"participants": participants, "predictors": predictors, "sessions": sessions}
     announce(mk.fit(study, model, method=method, out=folder, progress=not quiet, **settings), folder)
 
 

@@ -59,12 +59,18 @@ def simulate(
     n: Annotated[int, Option("--n", help="Number of people.")] = 50,
     parameter: Parameters = None,
     scale: Annotated[str, Option(metavar="LOW:HIGH[:STEP]", help="The rating scale.")] = "0:1",
+    sessions: Annotated[int, Option(help="How often each person plays.")] = 1,
+    icc: Annotated[float, Option(help="The share of a parameter's variance that lasts between sessions.")] = 0.7,
+    effect: Annotated[
+        list[str] | None, Option(metavar="NAME=VALUE", help="The effect of a score, written to participants.csv.")
+    ] = None,
     out: Out = None,
     seed: Seed = 0,
 ) -> None:
     """Let simulated people play a task."""
     wanted = values(parameter, "NAME=VALUE or NAME=TYPICAL:SPREAD")
-    result = mk.simulate(task, model, n, seed=seed, parameters=wanted, scale=scale)
+    settings: dict[str, Any] = {"sessions": sessions, "icc": icc, "effects": values(effect, "NAME=VALUE")}
+    result = mk.simulate(task, model, n, seed=seed, parameters=wanted, scale=scale, **settings)
     announce(result, result.save(folder_for(out)))
 
 

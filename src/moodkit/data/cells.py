@@ -32,10 +32,15 @@ def numbers(cells: pd.Series) -> np.ndarray:
     return values
 
 
+def is_number(word: str) -> bool:
+    """For text in lower case."""
+    return word in TRUTH or bool(NUMBER.fullmatch(word.replace("\u2212", "-")))
+
+
 def _parse_numbers(distinct: list[object], position: Callable[[int], int]) -> list[float]:
     words = [str(cell).strip().lower().replace("\u2212", "-") for cell in distinct]
     for k, word in enumerate(words):
-        if word not in MISSING and word not in TRUTH and not NUMBER.fullmatch(word):
+        if word not in MISSING and not is_number(word):
             raise CellError(position(k), f"'{distinct[k]}' is not a number")
     commas = [k for k, word in enumerate(words) if "," in word]
     points = [word for word in words if "." in word and word not in MISSING and float(word) % 1]

@@ -19,6 +19,7 @@ from moodkit.errors import InputError, suggest
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 TEXT = ("participant", "session", "question")
 LANDMARKS = (*TEXT, "rating", "trial", "outcome", "choice")
+STAGES = {"pre|base|before|test": 0, "post|after|retest": 2, "follow": 3}
 SUFFIXES = (".csv", ".tsv", ".txt")
 
 
@@ -157,6 +158,13 @@ def _natural_rank(names: pd.Series) -> np.ndarray:
     return np.argsort(sorted(range(len(keys)), key=keys.__getitem__))[codes]
 
 
+def session_rank(names: pd.Series) -> np.ndarray:
+    """As `_natural_rank`, but pre comes before post."""
+    codes, distinct = pd.factorize(names)
+    stage = [next((k for words, k in STAGES.items() if re.match(words, name.lower())), 1) for name in distinct]
+    return _natural_rank(pd.Series([f"{k} {name}" for k, name in zip(stage, distinct, strict=True)]))[codes]
+
+
 def _in_order(study: Study) -> Study:
     if "trial" in study.trials:
         trial = study.numbers("trial")
@@ -164,7 +172,7 @@ def _in_order(study: Study) -> Study:
         study.refuse((trial % 1 != 0) | (abs(trial) > 1e15), "trial", "a trial number must be a whole number")
     else:
         trial = study.trials.groupby(KEYS, sort=False).cumcount().to_numpy() + 1
-    order = np.lexsort((trial, _natural_rank(study.trials["session"]), _natural_rank(study.trials["participant"])))
+    order = np.lexsort((trial, session_rank(study.trials["session"]), _natural_rank(study.trials["participant"])))
     study = replace(
         study,
         trials=study.trials.assign(trial=trial.astype(int)).iloc[order].reset_index(drop=True),

@@ -13,6 +13,8 @@ from moodkit.data.reading import Source, without_margins
 from moodkit.data.study import KEYS
 from moodkit.errors import InputError, suggest
 
+BIDS_KEY = "participant_id"
+
 
 @dataclass
 class Sheet(Readable):
@@ -47,7 +49,9 @@ def read_sheet(source: Source, landmarks: Collection[str], columns: Mapping[str,
     if isinstance(source, pd.DataFrame):
         given = table.from_frame(source)
     else:
-        given = table.from_file(Path(source), {*landmarks, *ours}, {*KEYS, *ours})
+        given = table.from_file(Path(source), {*landmarks, *ours, BIDS_KEY}, {*KEYS, *ours, BIDS_KEY})
+    if "participant" not in given.rows and not set(ours) & set(given.rows):
+        ours[BIDS_KEY] = "participant"
     rows = given.rows.rename(columns=ours)
     headings = dict(zip(rows.columns, map(cells.unguard, given.headings), strict=True))
     rows = rows.loc[:, rows.columns != ""]

@@ -12,8 +12,10 @@ Wanted = float | Sequence[float]
 """One value for everyone, or the typical value and the spread."""
 
 
-def draw_people(rng: np.random.Generator, n: int, wanted: Mapping[str, Wanted], layout: Layout) -> np.ndarray:
-    """(person, parameter) on the unconstrained scale."""
+def draw_people(
+    rng: np.random.Generator, n: int, wanted: Mapping[str, Wanted], layout: Layout, sessions: int = 1, icc: float = 1.0
+) -> np.ndarray:
+    """(session, parameter) on the unconstrained scale. A person's sessions share `icc` of the variance."""
     names = [(f"{slot.question}.{slot.parameter.name}", slot.parameter.name) for slot in layout.slots]
     for name in wanted:
         if not any(name in pair for pair in names):
@@ -26,7 +28,24 @@ def draw_people(rng: np.random.Generator, n: int, wanted: Mapping[str, Wanted], 
         for slot, (own, name) in zip(layout.slots, names, strict=True)
     ]
     centre, spread = np.array(population).T
-    return centre + spread * rng.standard_normal((n, len(centre)))
+    noise = np.repeat(rng.standard_normal((n, len(centre))), sessions, axis=0)
+    if sessions > 1:
+        noise = np.sqrt(icc) * noise + np.sqrt(1 - icc) * rng.standard_normal(noise.shape)
+    return centre + spread * noise
+
+
+def slopes(effects: Mapping[str, float], layout: Layout) -> np.ndarray:
+    """For each parameter, from effects as a fit reports them."""
+    found = np.zeros(len(layout.slots))
+    for name, effect in effects.items():
+        own = [name in (slot.parameter.name, f"{slot.question}.{slot.parameter.name}") for slot in layout.slots]
+        if not any(own):
+            raise InputError(f"'{layout.model}' has no parameter '{name}' for an effect.")
+        try:
+            found[own] = np.asarray_chkfinite(effect, float)
+        except (TypeError, ValueError):
+            raise InputError(f"The effect on {name} is a number, not {effect!r}.") from None
+    return found / [slot.parameter.spread_unit for slot in layout.slots]
 
 
 def _from_units(slot: Slot, given: Wanted | None) -> tuple[float, float]:

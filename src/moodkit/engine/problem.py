@@ -48,6 +48,8 @@ class Screen:
     min_sd: float = 0.0
     unaided: bool = False
     """There is no prior, so a series needs more ratings than parameters."""
+    lacking: np.ndarray | None = None
+    """For each session, another reason to leave it out, or ''."""
 
 
 def bind(study: Study, model: Model, screen: Screen | None = None, layout: Layout | None = None) -> Problem:
@@ -63,6 +65,8 @@ def bind(study: Study, model: Model, screen: Screen | None = None, layout: Layou
     if screen:
         status = _screened(study, model, screen, kept, encoded)
         _screen_events(status, study.owner, encoded)
+        if screen.lacking is not None:
+            status = np.where(screen.lacking[:, None] == "", status, screen.lacking[:, None])
     usable = (status == OK).any(axis=1) & (np.bincount(study.owner, kept) > 0)
     if not usable.any():
         raise InputError(f"Nobody can be fitted: {'; '.join(sorted(set(status.ravel())))}.")

@@ -226,7 +226,9 @@ def _delayed(values: Array, places: int) -> Array:
 
 
 def _choice_scores(logits: Array, trials: Mapping[str, Array]) -> Array:
-    return jnp.where(trials["has chosen"] * trials["active row"] > 0, _log_chosen(logits, trials), 0)
+    return jnp.where(
+        trials["has chosen"] * trials["active row"] * trials.get("scored row", 1) > 0, _log_chosen(logits, trials), 0
+    )
 
 
 def _log_chosen(logits: Array, trials: Mapping[str, Array]) -> Array:

@@ -7,7 +7,7 @@ import zipfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import dataclass, field, fields, is_dataclass
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -32,6 +32,8 @@ CONNECT_SECONDS = 10
 class Workers:
     client: Any = None
     folder: Path | None = None
+    spent: list[Path] = field(default_factory=list)
+    """Checkpoints of runs that have converged."""
 
     def run(
         self, pieces: Sequence[Piece], done: Callable[[int], None], /, together: int = 1, **local: Any
@@ -77,6 +79,8 @@ class Workers:
         """Once the result is saved, the pieces are of no more use."""
         if self.folder:
             shutil.rmtree(self.folder / KEPT, ignore_errors=True)
+        for path in self.spent:
+            path.unlink(missing_ok=True)
 
 
 def read_arrays(path: Path) -> Arrays | None:
@@ -141,7 +145,7 @@ def _content(thing: Any, seen: dict[int, Any]) -> bytes:
     elif isinstance(thing, Configurable):
         thing = [thing.name, vars(thing), own_code(type(thing))]
     elif is_dataclass(thing):
-        thing = [getattr(thing, field.name) for field in fields(thing)]
+        thing = [getattr(thing, part.name) for part in fields(thing)]
     elif isinstance(thing, Mapping):
         thing = list(thing.items())
     if isinstance(thing, list | tuple):

@@ -26,6 +26,9 @@ class Grouping:
     """(session, effect). For each parameter they are uncorrelated, with a mean of 0 and an SD of 1."""
     parameter: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
     """The parameter that each effect is on."""
+    terms: np.ndarray | None = None
+    per_unit: np.ndarray | None = None
+    """Turns the effects into those of one unit of each of the `terms`."""
     held: np.ndarray | None = None
     """A state that is known already, so that only the people are drawn."""
 

@@ -89,10 +89,10 @@ def _evidence(peaks: Peaks, found: Gaussians, prior: Normal) -> np.ndarray:
 
 
 def brisk_evidence(likelihood: Likelihood) -> tuple[np.ndarray, Gaussians]:
-    """What `map` finds. Simulated people mostly have one peak, and then its wide search is not needed."""
+    """As `map`, with fewer starts: simulated people mostly have one peak."""
     layout, prior = likelihood.layout, person_prior(likelihood.layout)
     peaks = find_peaks_briskly(likelihood, search_of(layout), prior)
-    peaks = peaks or find_peaks(likelihood, search_of(layout, SEARCH_ROUNDS), prior)
+    peaks = peaks or find_peaks(likelihood, search_of(layout), prior)
     found = _gaussians(likelihood, peaks, prior)
     return _evidence(peaks, found, prior), found
 
@@ -218,6 +218,7 @@ def importance(likelihood: Likelihood, settings: Settings) -> Estimates:
     )
 
 
+HIERARCHICAL = ("sample", "laplace")
 METHODS: dict[str, Callable[[Likelihood, Settings], Estimates]] = {
     "sample": sample,
     "laplace": laplace,

@@ -7,7 +7,7 @@ import pandas as pd
 
 from moodkit.data.study import KEYS
 from moodkit.inference.diagnostics import PEOPLE_SHARE, PERSON_RHAT, POPULATION_ESS, POPULATION_RHAT
-from moodkit.report import fit_figures
+from moodkit.report import effects_page, fit_figures
 from moodkit.report.fit_figures import Tables
 from moodkit.report.methods_text import TAILORED, methods, was_fitted
 from moodkit.report.page import MOST_ROWS, Picture, Section, Table, number
@@ -40,7 +40,8 @@ def verdict(tables: Tables, run: Run) -> Section:
         r2 = fitted["r2"].median()
         size = f"Fitted {headcount(fitted)} with {fitted['n_ratings'].sum():,} ratings. The median r² is {r2:.2f}."
     absent = left_out(quality[~was_fitted(quality)], "were") or ["Nobody was left out."]
-    parts = [_outcome(run), size, *absent, *flagged, *run["notes"], _group(tables)]
+    parts: list[str | Table] = [_outcome(run), size, *absent, *flagged, *run["notes"], _group(tables)]
+    parts[-1:-1] = effects_page.summary(tables["effects"]) if "effects" in tables else []
     return Section("Verdict", parts, "good" if run["converged"] else "bad")
 
 
@@ -54,9 +55,9 @@ def _outcome(run: Run) -> str:
     if run["method"] != "sample":
         return ("Converged. " if run["converged"] else "NOT converged: the optimiser did not settle. ") + APPROXIMATE
     measured = (
-        "Over the population's parameters, the largest R-hat is {largest_rhat:.3f} and the smallest effective sample "
+        "Over the {whose} parameters, the largest R-hat is {largest_rhat:.3f} and the smallest effective sample "
         "size is {smallest_ess:,.0f}, from {chains} chains of {iterations:,} draws."
-    ).format(**run["sampler"])
+    ).format(**run["sampler"], whose="people's" if "reference" in run else "population's")
     if run["converged"]:
         return f"Converged. {measured}"
     return (
@@ -83,16 +84,26 @@ def _group(tables: Tables) -> Table:
         f"Reliability is the share of that variation which the data resolve: below {TRUSTED}, do not compare "
         "individuals on that parameter."
     )
+    if "traits" in tables:
+        table["latent_icc"] = tables["traits"].query("statistic == 'latent_icc'").set_index(keys)["estimate"]
+        caption += " The latent ICC is the share that lasts from one session to the next."
     return Table(table.reset_index(), caption)
 
 
-def sections(tables: Tables, run: Run) -> list[Section]:
-    questions = run["questions"][: MOST_QUESTIONS if "predicted" in tables["trials"] else 1]
-    found = [_estimates(tables, run, questions)]
+def _shown(tables: Tables, run: Run) -> list[str]:
+    return run["questions"][: MOST_QUESTIONS if "predicted" in tables["trials"] else 1]
+
+
+def adequacy(tables: Tables, run: Run) -> list[Section]:
+    """How well the model describes the data."""
     if "predicted" in tables["trials"]:
-        found += [_predictions(tables, questions), _checks(tables, questions)]
-    elif "learning" in tables:
-        found.append(Section("Choices", [Picture(fit_figures.course(tables, []), MEANS)]))
+        return [_predictions(tables, _shown(tables, run)), _checks(tables, _shown(tables, run))]
+    return [Section("Choices", [Picture(fit_figures.course(tables, []), MEANS)])] if "learning" in tables else []
+
+
+def sections(tables: Tables, run: Run) -> list[Section]:
+    found = [effects_page.section(tables["effects"])] if "effects" in tables else []
+    found += [_estimates(tables, run, _shown(tables, run)), *adequacy(tables, run)]
     if "truth" in tables:
         caption = "Estimates and 95% intervals against the values that the people were simulated with."
         found.append(
@@ -124,6 +135,8 @@ def _estimates(tables: Tables, run: Run, questions: list[str]) -> Section:
     )
     wide = wide[people["parameter"].unique()].reset_index().drop(columns="row")
     folded = [Table(wide, f"Estimates for each person (up to {MOST_ROWS:,} rows)", folded=True)]
+    if "traits" in tables:
+        folded.append(Table(tables["traits"], "Traits and states", folded=True))
     if len(tables["group"]):
         folded.append(Table(tables["group"], "The group's parameters, with diagnostics", folded=True))
     return Section("Estimates", [*pictures, Table(pd.DataFrame(meanings, columns=["parameter", "meaning"])), *folded])

@@ -23,6 +23,13 @@ HIERARCHY = (
     "Each parameter was normally distributed over participants on an unconstrained scale, with {priors} on its "
     "centre and spread."
 )
+NESTED = (
+    "A session's value was the sum of the participant's trait and a state, whose spreads each had the spread's prior."
+)
+PREDICTED = (
+    "The centre was a linear function of predictors ({}). After whitening them, each effect had a normal prior "
+    "around 0, as wide as the centre's."
+)
 SAMPLED = (
     "We drew from the exact joint posterior with {chains} chains started apart, by Gibbs sampling with Hamiltonian "
     "Monte Carlo steps (Neal, 2011) and jumps between modes, taking {iterations:,} iterations of each after "
@@ -106,13 +113,18 @@ def _response(run: Mapping[str, Any]) -> list[str]:
     return sentences
 
 
+def _hierarchy(run: Mapping[str, Any], priors: str) -> list[str]:
+    if "reference" in run:
+        return [f"The prior was the population of a reference sample of {run['reference']['people']:,} participants."]
+    sentences = [HIERARCHY.format(priors=priors), *[NESTED] * (run.get("sessions") == "nested")]
+    return [*sentences, PREDICTED.format("; ".join(run["predictors"]))] if run.get("predictors") else sentences
+
+
 def _estimation(run: Mapping[str, Any]) -> list[str]:
     priors = "the priors in the table below"
     if run["method"] == "sample":
-        return [HIERARCHY.format(priors=priors), SAMPLED.format(**run["sampler"])]
+        return [*_hierarchy(run, priors), SAMPLED.format(**run["sampler"])]
     if run["method"] == "importance":
         weighed = run["importance"]
         return [WEIGHED.format(priors=priors, **weighed), *[TAILORED.format(**weighed)] * bool(weighed["tailored"])]
-    return [HIERARCHY.format(priors=priors)] * (run["method"] == "laplace") + [
-        AT_PEAK[run["method"]].format(priors=priors)
-    ]
+    return _hierarchy(run, priors) * (run["method"] == "laplace") + [AT_PEAK[run["method"]].format(priors=priors)]

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 WIDTH = 100
 MOST_ROWS = 2000
-FORMATS = {"rhat": ".3f", "ess": ",.0f", "reliability": ".2f"}
+FORMATS = {"rhat": ".3f", "ess": ",.0f", "reliability": ".2f", "latent_icc": ".2f"}
 
 
 def number(value: float) -> str:

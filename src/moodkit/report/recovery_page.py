@@ -10,7 +10,7 @@ from moodkit.planning.summaries import FACTORS
 from moodkit.report import canvas, fit_figures
 from moodkit.report.canvas import MODEL, name
 from moodkit.report.page import Picture, Section, Table
-from moodkit.wording import counted, listed
+from moodkit.wording import counted, listed, named
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -22,10 +22,6 @@ MODELS_IN_DETAIL = 3
 
 def _first(table: pd.DataFrame) -> pd.DataFrame:
     return table[table["condition"] == table["condition"].min()]
-
-
-def _named(table: pd.DataFrame) -> pd.Series:
-    return (table["question"] + "." + table["parameter"]).str.lstrip(".")
 
 
 def describe(condition: Mapping[str, Any]) -> str:
@@ -45,6 +41,10 @@ def verdict(tables: Tables, run: Mapping[str, Any]) -> Section:
         )
     parts += [_trust(rows, _first(tables["tradeoffs"])) for _, rows in recovery.groupby("model", sort=False)]
     parts += [*_confusions(_first(tables["confusion"])), *run["notes"]]
+    if (tables["recovery"]["reliability"] < 1).any():
+        parts.append(
+            "A reliability below 1 pulls ratings to the middle, so weights come back smaller and coverage falls."
+        )
     if recovery["model"].nunique() == 1:
         parts.append(Table(recovery[["question", "parameter", "correlation", "bias", "coverage"]]))
     if count > 1:
@@ -56,7 +56,7 @@ def _trust(rows: pd.DataFrame, tradeoffs: pd.DataFrame) -> str:
     model, rows = rows["model"].iloc[0], fit_figures.reported(rows)
     grades = {"Trust": (GOOD, 2), "Use only for groups:": (FAIR, GOOD), "Do not interpret": (-2, FAIR)}
     sentences = [
-        f"{words} {listed(list(_named(rows[chosen])))}."
+        f"{words} {listed(list(named(rows[chosen])))}."
         for words, bounds in grades.items()
         if (chosen := rows["correlation"].between(*bounds, inclusive="left")).any()
     ]
@@ -92,7 +92,7 @@ def _wide(table: pd.DataFrame, rows: Any, columns: Any, values: str) -> pd.DataF
 
 def recovery_matrix(recovery: pd.DataFrame, title: str = "Correlation of true and estimated values") -> "Figure":
     rows = fit_figures.reported(_first(recovery))
-    return canvas.matrix(_wide(rows, rows["model"], _named(rows), "correlation"), title, "parameter")
+    return canvas.matrix(_wide(rows, rows["model"], named(rows), "correlation"), title, "parameter")
 
 
 def confusion_matrix(confusion: pd.DataFrame, title: str = "Exceedance probability") -> "Figure":
@@ -112,7 +112,7 @@ def tradeoff_matrix(tradeoffs: pd.DataFrame, model: str) -> "Figure":
 
 def scatter(estimates: pd.DataFrame, model: str) -> "Figure":
     rows = fit_figures.reported(estimates.query("model == @model"))
-    return fit_figures.against_truth(rows.assign(parameter=_named(rows), value=rows["truth"]))
+    return fit_figures.against_truth(rows.assign(parameter=named(rows), value=rows["truth"]))
 
 
 def conditions(tables: Tables) -> "Figure":

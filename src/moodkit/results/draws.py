@@ -7,7 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from moodkit.data.study import KEYS
-from moodkit.engine.layout import Slot
+from moodkit.engine.layout import Layout
 from moodkit.engine.problem import Problem
 from moodkit.inference.target import Normal
 
@@ -28,6 +28,29 @@ def sessions_of(posterior: xr.DataTree) -> pd.DataFrame:
     return pd.DataFrame({key: draws[key].to_numpy() if key in draws.coords else "" for key in KEYS}, dtype=str)
 
 
+def draws_of(posterior: xr.DataTree, name: str, question: str) -> np.ndarray:
+    variable = posterior["posterior"][name.replace("/", "_")]
+    return (variable.sel(question=question) if question else variable).to_numpy()
+
+
+def spread_draws(posterior: xr.DataTree, layout: Layout, statistic: str = "spread") -> np.ndarray:
+    """(chain, draw, parameter)"""
+    names = [f"{slot.parameter.deviation or slot.parameter.name}_{statistic}" for slot in layout.slots]
+    each = (draws_of(posterior, name, slot.question) for name, slot in zip(names, layout.slots, strict=True))
+    return np.stack(list(each), axis=-1) / [slot.parameter.spread_unit for slot in layout.slots]
+
+
+def centre_draws(posterior: xr.DataTree, layout: Layout) -> np.ndarray:
+    """(chain, draw, parameter)"""
+    found = 0 * spread_draws(posterior, layout)
+    for k, slot in enumerate(layout.slots):
+        if not slot.parameter.deviation:
+            found[..., k] = slot.parameter.position(
+                draws_of(posterior, f"{slot.parameter.name}_typical", slot.question)
+            )
+    return found
+
+
 def unconstrained(posterior: xr.DataTree, problem: Problem, seed: int) -> Draws:
     """Evenly spaced draws of a hierarchical fit. Parameters that had no ratings are drawn from the population."""
     draws, slots = posterior["posterior"], problem.layout.slots
@@ -37,20 +60,12 @@ def unconstrained(posterior: xr.DataTree, problem: Problem, seed: int) -> Draws:
     count = min(total, MOST_DRAWS, max(MOST_NUMBERS // (len(place) * len(slots)), MOST_DRAWS // 2))
     picks = np.unravel_index(np.linspace(0, total - 1, count).astype(int), (draws.sizes["chain"], draws.sizes["draw"]))
 
-    def values(slot: Slot, name: str) -> np.ndarray:
-        variable = draws[name.replace("/", "_")]
-        return (variable.sel(question=slot.question) if slot.question else variable).to_numpy()[picks]
-
-    x, centres, spreads = [], [], []
+    x = []
     for slot in slots:
-        parameter = slot.parameter
-        own = np.where(place >= 0, values(slot, parameter.name)[:, place], np.nan)
-        x.append(np.where(np.isnan(own), np.nan, parameter.position(own)).astype(np.float32))
-        spreads.append(values(slot, f"{parameter.deviation or parameter.name}_spread") / parameter.spread_unit)
-        centres.append(
-            0 * spreads[-1] if parameter.deviation else parameter.position(values(slot, f"{parameter.name}_typical"))
-        )
-    people, centre, spread = (np.stack(parts, axis=-1) for parts in (x, centres, spreads))
+        own = np.where(place >= 0, draws_of(posterior, slot.parameter.name, slot.question)[picks][:, place], np.nan)
+        x.append(np.where(np.isnan(own), np.nan, slot.parameter.position(own)).astype(np.float32))
+    people, layout = np.stack(x, axis=-1), problem.layout
+    centre, spread = centre_draws(posterior, layout)[picks], spread_draws(posterior, layout)[picks]
     missing = np.isnan(people[0])
     rated = np.array([problem.status[problem.fitted, max(part, 0)] == "ok" for part in problem.layout.structure.part]).T
     session, column = np.nonzero(missing)

@@ -13,11 +13,14 @@ from moodkit.engine.layout import Key, Layout
 from moodkit.engine.problem import OK, Problem
 from moodkit.engine.runtime import in_parallel
 from moodkit.inference.diagnostics import rhat_and_ess
+from moodkit.inference.hierarchy import Grouping, Hierarchy
 from moodkit.inference.methods import Estimates
-from moodkit.inference.setup import population_of
+from moodkit.inference.setup import hierarchy_of
 
 NUMBERS = ["estimate", "sd", "lower", "upper", "rhat", "ess"]
 PEOPLE_AT_ONCE = 32
+OF_TRAITS = ("state_spread", "trait_spread", "latent_icc")
+Entry = tuple[str, str, str]
 REACH = ndtri(0.975) * np.array([[-1], [1]])
 
 
@@ -29,14 +32,20 @@ class Labelled:
     """(chain, draw, session)"""
     group: dict[tuple[str, str, str], np.ndarray]
     """(chain, draw), by (name, question, statistic)."""
+    effects: dict[tuple[str, str, str], np.ndarray]
+    """(chain, draw), by (name, question, term)."""
 
 
 @np.errstate(all="ignore")
-def label(problem: Problem, found: Estimates) -> Labelled:
+def label(problem: Problem, found: Estimates, grouping: Grouping | None = None) -> Labelled:
     people = {key: draws.copy() for key, draws in problem.layout.values(found.people).items()}
     for key, draws in people.items():
         draws[..., _left_out(problem, key)] = np.nan
-    return Labelled(people, {} if found.states is None else dict(_group_values(problem.layout, found.states)))
+    hierarchy = hierarchy_of(problem.likelihood, grouping or Grouping())
+    if found.states is None or hierarchy.grouping.held is not None:
+        return Labelled(people, {}, {})
+    parts = _group_values, _effects
+    return Labelled(people, *(dict(part(problem.layout, hierarchy, found.states)) for part in parts))
 
 
 def _left_out(problem: Problem, key: Key) -> np.ndarray:
@@ -44,18 +53,29 @@ def _left_out(problem: Problem, key: Key) -> np.ndarray:
     return status[:, layout.questions.index(key[1])] != OK if layout.is_own(key) else np.zeros(len(status), bool)
 
 
-def _group_values(layout: Layout, states: np.ndarray) -> Iterator[tuple[tuple[str, str, str], np.ndarray]]:
-    prior = population_of(layout).people_prior(states)
-    slots = {slot.key: (k, slot.parameter) for k, slot in enumerate(layout.slots)}
-    for (name, question), typical in layout.values(prior.mean).items():
+def _group_values(layout: Layout, hierarchy: Hierarchy, states: np.ndarray) -> Iterator[tuple[Entry, np.ndarray]]:
+    variances, slots = (
+        hierarchy.variances(states),
+        {slot.key: (k, slot.parameter) for k, slot in enumerate(layout.slots)},
+    )
+    for (name, question), typical in layout.values(hierarchy.centre(states)).items():
         k, parameter = slots.get((name, question), (0, None))
         if not (parameter and parameter.deviation):
             yield (name, question, "typical"), typical
         if parameter:
-            yield (
-                (parameter.deviation or name, question, "spread"),
-                parameter.spread_unit / np.sqrt(prior.precision[..., k]),
-            )
+            key, own = (parameter.deviation or name, question), variances[..., k] * parameter.spread_unit**2
+            yield (*key, "spread"), np.sqrt(own.sum(axis=-1))
+            if hierarchy.levels > 1:
+                parts = np.sqrt(own[..., 0]), np.sqrt(own[..., 1]), own[..., 1] / own.sum(axis=-1)
+                yield from (((*key, statistic), part) for statistic, part in zip(OF_TRAITS, parts, strict=True))
+
+
+def _effects(layout: Layout, hierarchy: Hierarchy, states: np.ndarray) -> Iterator[tuple[Entry, np.ndarray]]:
+    grouping = hierarchy.grouping
+    if grouping.terms is not None and grouping.per_unit is not None:
+        effects = np.moveaxis(hierarchy.effects(states) @ grouping.per_unit.T, -1, 0)
+        for k, term, draws in zip(grouping.parameter, grouping.terms.tolist(), effects, strict=True):
+            yield (*layout.slots[k].key, term), draws * layout.slots[k].parameter.spread_unit
 
 
 def _summary(draws: np.ndarray) -> np.ndarray:
@@ -100,16 +120,23 @@ def parameter_table(problem: Problem, found: Estimates, labelled: Labelled) -> p
     return table[table["estimate"].notna()]
 
 
-def group_table(found: Estimates, labelled: Labelled) -> pd.DataFrame:
-    """Methods that fit each person alone have no population, and so no rows."""
-    table = pd.DataFrame(list(labelled.group), columns=["parameter", "question", "statistic"], dtype=str)
-    table[NUMBERS] = np.nan
-    if labelled.group:
-        draws = np.stack(list(labelled.group.values()), axis=-1)
-        table[NUMBERS[:4]] = _summary(draws).T
-        if found.convergence:
-            table["rhat"], table["ess"] = rhat_and_ess(draws)
-    return table[["question", "parameter", "statistic", *NUMBERS]]
+def group_tables(found: Estimates, labelled: Labelled) -> dict[str, pd.DataFrame]:
+    """`group`, which has no rows for methods that fit each person alone; `traits` and `effects` if there are any."""
+
+    def summarised(entries: dict[Entry, np.ndarray], kind: str) -> pd.DataFrame:
+        table = pd.DataFrame(list(entries), columns=["parameter", "question", kind], dtype=str)
+        table[NUMBERS] = np.nan
+        if entries:
+            draws = np.stack(list(entries.values()), axis=-1)
+            table[NUMBERS[:4]] = _summary(draws).T
+            if found.convergence:
+                table["rhat"], table["ess"] = rhat_and_ess(draws)
+        return table[["question", "parameter", kind, *NUMBERS]]
+
+    group = summarised(labelled.group, "statistic")
+    of_traits = group["statistic"].isin(OF_TRAITS)
+    optional = {"traits": group[of_traits], "effects": summarised(labelled.effects, "term")}
+    return {"group": group[~of_traits]} | {name: table for name, table in optional.items() if len(table)}
 
 
 def posterior(problem: Problem, labelled: Labelled) -> xr.DataTree:
@@ -133,4 +160,8 @@ def posterior(problem: Problem, labelled: Labelled) -> xr.DataTree:
         values = every[name, ""] if shared else np.stack([every[name, question] for question in questions], axis=-1)
         dims = ("chain", "draw", who)[: values.ndim - (not shared)] + ("question",) * (not shared)
         variables[name.replace("/", "_")] = (dims, values)
+    if labelled.effects:
+        names = [f"{question}.{name}: {term}".lstrip(".") for name, question, term in labelled.effects]
+        coords["coefficient"] = np.array(names, object)
+        variables["effects"] = (("chain", "draw", "coefficient"), np.stack(list(labelled.effects.values()), axis=-1))
     return xr.DataTree.from_dict({"posterior": xr.Dataset(variables, coords)})

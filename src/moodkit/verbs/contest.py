@@ -124,6 +124,7 @@ class Contest:
         if (
             not saved
             or saved.run["method"] != method
+            or {"traits", "effects", "scores"} & set(saved.tables)
             or saved.rebuilt_model([self.models[label]]) != problem.layout.model
         ):
             return None
@@ -175,6 +176,7 @@ class Contest:
     def _scores(self, label: str, problem: Problem, plan: Validation) -> Iterator[tuple[str, pd.DataFrame]]:
         study, model = problem.study, problem.layout.model
         settings: dict[str, Any] = {"seed": plan.seed, "max_draws": plan.max_draws, "min_sd": plan.min_sd}
+        settings["sessions"] = "independent"  # A session is left out, or scored, without its person's others.
 
         def draws_from(part: Study, saved: Fit | None = None) -> Draws:
             found = saved or fit(part, model, progress=False, **settings)

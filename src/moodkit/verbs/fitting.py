@@ -1,32 +1,24 @@
 """`fit`, and the result that it returns."""
 
-import time
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from moodkit.analysis.predictions import prediction_tables
 from moodkit.data.reading import Source
 from moodkit.data.scale import Scale
 from moodkit.data.study import Study
-from moodkit.engine.mistakes import explained, rehearse
-from moodkit.engine.prediction import Replay
-from moodkit.engine.problem import Problem, bind
 from moodkit.engine.workers import connected
 from moodkit.errors import InputError, suggest
-from moodkit.inference.methods import METHODS, Estimates, Settings
-from moodkit.inference.teams import sample_in_teams
+from moodkit.inference.methods import Settings
 from moodkit.models.contract import Model
 from moodkit.models.overrides import Belief
 from moodkit.models.registry import MODELS, get_model
 from moodkit.options import assignments
-from moodkit.report import fit_figures, fit_page
+from moodkit.report import effects_page, fit_figures, fit_page
 from moodkit.report.methods_text import methods
 from moodkit.report.page import Section
-from moodkit.results import estimates, record
 from moodkit.results.trials import saved_study
-from moodkit.verbs.arguments import as_study, claimed, method_of, screen_of, whole
+from moodkit.verbs.arguments import as_study, claimed, whole
+from moodkit.verbs.estimating import Job
 from moodkit.verbs.progress import progress_bar
 from moodkit.verbs.result import POSTERIOR, Folder, Result
 
@@ -91,6 +83,12 @@ class Fit(Result):
         """Mean ratings and predictions over the session, beside the learning curves of a learning task."""
         return fit_figures.course(self.tables, self.run["questions"])
 
+    def plot_effects(self) -> "Figure":
+        """The predictors' effects, as a forest plot."""
+        if "effects" not in self.tables:
+            raise InputError("This fit has no predictors.")
+        return effects_page.forest(self.effects)
+
     def _rated(self) -> fit_figures.Tables:
         if "predicted" not in self.trials:
             raise InputError("This fit is of the choices alone, so it predicts no ratings.")
@@ -108,6 +106,9 @@ def fit(
     model: str | Model,
     *,
     method: str = "sample",
+    participants: Source | None = None,
+    predictors: str | Sequence[str] | None = None,
+    sessions: str = "nested",
     seed: int = 0,
     chains: int | None = None,
     max_draws: int = Settings.max_draws,
@@ -125,6 +126,10 @@ def fit(
         study: from `read`, or anything that `read` takes with its defaults.
         model: `name`, `name:option=value,...`, `file.py:Name` or a Model.
         method: `sample`, `laplace`, `map`, `ml` or `importance`.
+        participants: a table with a row for each `participant`, or for each `participant` and `session`.
+        predictors: a formula such as `age + group`, or `gamma + w_rpe ~ drug * bdi` for chosen parameters; or several.
+            It names columns of `participants` or of the trials.
+        sessions: `nested` in people, who then have a trait; or `independent`, as if each were another person.
         chains: 4 or more. By default 4 to 6, depending on the size of the study.
         max_draws: the cap on draws in each chain. Sampling stops sooner once it has converged.
         draws: how many draws from the prior `importance` weighs for each person.
@@ -134,52 +139,17 @@ def fit(
         scheduler: the address of a Dask scheduler, or a Dask client. Every four chains go to a worker.
         out: a folder to save the fit in. A long run keeps a checkpoint there, and the same call resumes from it.
     """
-    began, model, study = time.perf_counter(), get_model(model, fix, priors), as_study(study)
-    if method_of(method) != "sample" and scheduler is not None:
+    if method != "sample" and scheduler is not None:
         raise InputError("Only the method 'sample' has chains to spread over a cluster.")
     seed, max_draws = whole("seed", seed, 0), whole("max_draws", max_draws, 10)
     chains = None if chains is None else whole("chains", chains, 4, 64)
-    draws = whole("draws", draws, 1000, 10**10)
-    with explained(model):
-        problem = bind(study, model, screen_of(min_sd, unaided=method == "ml"))
-        rehearse(problem)
-    folder = claimed(out, Fit.kind, [*FILES, *["learning"] * model.labelled], study.checksums)
-    with connected(scheduler, folder) as workers, progress_bar(progress, problem.encoded.notes) as update:
-        settings = Settings(seed, chains, max_draws, folder, update, draws)
-        if method == "sample":
-            found = sample_in_teams(problem, settings, workers)
-        else:
-            found = METHODS[method](problem.likelihood, settings)
-        update("Summarising", 1)
-        labelled, replay = estimates.label(problem, found), Replay(problem)
-        tables = {
-            "parameters": estimates.parameter_table(problem, found, labelled),
-            "group": estimates.group_table(found, labelled),
-            **prediction_tables(replay, found, seed),
-        }
-        run = _record(problem, found) | {"method": method, "seed": seed, "min_sd": min_sd}
-        if "onset" in study.trials:
-            asked = [f"_{question}" for question in study.questions]
-            run["signals"] = [name + end for name, own in replay.latent.items() for end in (asked if own else [""])]
-        run["seconds"] = round(time.perf_counter() - began, 1)
-        result = Fit(tables, run, estimates.posterior(problem, labelled))
-        result.model = problem.layout.model
+    draws, model = whole("draws", draws, 1000, 10**10), get_model(model, fix, priors)
+    job = Job.of(as_study(study), model, method, min_sd, sessions, participants, predictors)
+    optional = {"learning": model.labelled, "effects": predictors, "traits": job.grouping.person is not None}
+    folder = claimed(out, Fit.kind, [*FILES, *filter(optional.get, optional)], job.checksums)
+    with connected(scheduler, folder) as workers, progress_bar(progress, job.notes) as update:
+        result = Fit(*job.results(Fit.kind, Settings(seed, chains, max_draws, None, update, draws), workers))
+        result.model = job.problem.layout.model
         if folder:
             update("Writing the report", 1)
-            result.saved(workers)
-    if found.checkpoint and found.converged:
-        for path in (found.checkpoint, found.checkpoint.with_suffix(".partial")):
-            path.unlink(missing_ok=True)
-    return result
-
-
-def _record(problem: Problem, found: Estimates) -> dict[str, Any]:
-    run = record.about_run(Fit.kind) | record.about_model(problem.layout) | record.about_study(problem.study)
-    run |= {"questions": list(problem.layout.questions), "notes": [*problem.study.notes, *problem.encoded.notes]}
-    run |= {"fits_choices": bool(problem.layout.model.choice_column), "converged": found.converged}
-    if found.weighing:
-        run["importance"] = found.details
-    if convergence := found.convergence:
-        worst = np.nan_to_num([convergence.rhat.max(), convergence.ess.min()], nan=0, posinf=1e9)
-        run["sampler"] = found.details | {"largest_rhat": float(worst[0]), "smallest_ess": float(worst[1])}
-    return run
+        return result.saved(workers)

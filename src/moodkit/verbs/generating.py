@@ -15,6 +15,7 @@ from moodkit.models.spaces import get_space
 from moodkit.planning import noise
 from moodkit.planning.conditions import Experiment
 from moodkit.planning.people import Ranges, Source
+from moodkit.results.draws import draws_of
 from moodkit.verbs.arguments import several
 from moodkit.verbs.fitting import Fit
 from moodkit.verbs.opening import opened
@@ -93,12 +94,11 @@ def _people_of(fit: Fit) -> dict[str, np.ndarray]:
     """A hierarchical fit's draws are as varied as people are. Its estimates would be too alike."""
     assert fit.posterior is not None
     table = fit.parameters.pivot(index=["participant", "session"], columns=["parameter", "question"], values="estimate")
-    draws, found = fit.posterior["posterior"], {}
+    found = {}
     for name, question in table:
         values = table[name, question].to_numpy()
         if len(fit.group):
-            variable = draws[name.replace("/", "_")]
-            every = (variable.sel(question=question) if question else variable).to_numpy()[0]
+            every = draws_of(fit.posterior, name, question)[0]
             values = every[np.linspace(0, len(every) - 1, DRAWS_A_PERSON).astype(int)].ravel().astype(float)
         found[f"{question}.{name}"] = values
         found.setdefault(name, values)

@@ -1,6 +1,7 @@
 """From a saved folder to a result."""
 
 from collections.abc import Mapping
+from importlib import import_module
 from pathlib import Path
 from typing import TypeVar
 
@@ -31,7 +32,9 @@ def opened(result: R | Folder, kind: type[R]) -> R:
         return result
     if isinstance(result, Result):
         raise InputError(f"This is the result of a {result.kind}. A {kind.kind} is needed.")
-    return open_as(result, {kind.kind: kind}, f"A {kind.kind} is needed.")
+    for module in ("retesting", "scoring"):  # Their results are fits too.
+        import_module(f"moodkit.verbs.{module}")
+    return open_as(result, {one.kind: one for one in (kind, *kind.__subclasses__())}, f"A {kind.kind} is needed.")
 
 
 def _posterior(path: Path) -> xr.DataTree:

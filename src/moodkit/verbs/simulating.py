@@ -1,7 +1,7 @@
 """`simulate`, and the result that it returns."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,7 +11,8 @@ from moodkit.analysis.describe import describe
 from moodkit.data.reading import read
 from moodkit.data.scale import Scale
 from moodkit.data.study import KEYS, Study
-from moodkit.engine.cohort import Wanted, draw_people
+from moodkit.engine.cohort import Wanted, draw_people, slopes
+from moodkit.engine.layout import Layout
 from moodkit.engine.mistakes import explained
 from moodkit.engine.simulation import Played, play
 from moodkit.errors import InputError
@@ -20,7 +21,7 @@ from moodkit.models.registry import get_model
 from moodkit.report import study_figures
 from moodkit.report.page import Picture, Section, Table
 from moodkit.results import record
-from moodkit.tasks.contract import Task
+from moodkit.tasks.contract import Task, participant_names
 from moodkit.tasks.registry import get_task
 from moodkit.verbs.arguments import whole
 from moodkit.verbs.result import Result
@@ -66,6 +67,9 @@ def simulate(
     seed: int = 0,
     parameters: Mapping[str, Wanted] | None = None,
     scale: str | Sequence[float] | Scale = (0, 1),
+    sessions: int = 1,
+    icc: float = 0.7,
+    effects: Mapping[str, float] | None = None,
 ) -> Simulation:
     """Let `n` people, drawn from a population, play a task.
 
@@ -73,23 +77,45 @@ def simulate(
         parameters: by `name` or `question.name`, one value for everyone or a (typical, spread) pair as in a fit's
             group table. The others keep the model's plausible defaults.
         scale: (low, high) or (low, high, step) of the ratings.
+        sessions: how often each person plays.
+        icc: the share of each parameter's variance that a person keeps between sessions.
+        effects: by parameter, the effect of a standard Normal `score`, which the table `participants` then holds.
     """
     task, model, scale = get_task(task), get_model(model), Scale.parse(scale)
     n, seed = whole("n", n, 1), whole("seed", seed, 0)
     for_people, for_task = np.random.default_rng(seed).spawn(2)
+    sessions, score = (
+        whole("sessions", sessions, 1),
+        np.random.default_rng([seed, 1]).standard_normal(n * bool(effects)),
+    )
+    if not 0 <= icc <= 1:
+        raise InputError(f"icc lies between 0 and 1, not {icc}.")
+
+    def people(layout: Layout) -> np.ndarray:
+        x = draw_people(for_people, n, parameters or {}, layout, sessions, icc)
+        return x + np.repeat(score, sessions)[:, None] * slopes(effects, layout) if effects else x
+
     with explained(model):
-        played = play(for_task, task, model, n, scale, partial(draw_people, for_people, n, parameters or {}))
+        played = play(for_task, task, model, n * sessions, scale, people)
+    if sessions > 1:
+        person, visit = np.divmod(played.study.owner, sessions)
+        keys = {"participant": participant_names(n)[person], "session": (visit + 1).astype(str)}
+        played.study = replace(played.study, trials=played.study.trials.assign(**keys))
     if blown_up := played.study.trials["participant"][played.asked & played.study.trials["rating"].isna()].nunique():
         raise InputError(f"With these parameter values, '{model}' blows up for {blown_up:,} of {n:,} people.")
     trials, notes = _trials(played, scale)
     run: dict[str, Any] = record.about_run(Simulation.kind) | record.about_model(played.layout)
     run |= {"task": str(task), "task_options": task.options, "n": n, "seed": seed, "scale": str(scale), "notes": notes}
     run["parameters"] = record.about_values(parameters)
-    return Simulation({"trials": trials, "truth": truth_table(played)}, run)
+    run |= {"sessions": sessions, "icc": icc, "effects": record.about_values(effects)}
+    scores = {"participants": pd.DataFrame({"participant": participant_names(n), "score": score})} if effects else {}
+    return Simulation({"trials": trials, "truth": truth_table(played), **scores}, run)
 
 
 def _trials(played: Played, scale: Scale) -> tuple[pd.DataFrame, list[str]]:
-    trials = played.study.trials.drop(columns=["session"] + ["question"] * (played.study.questions == ("",)))
+    trials = played.study.trials.drop(
+        columns=[name for name in ("session", "question") if (played.study.trials[name] == "").all()]
+    )
     rating, notes = trials["rating"], []
     if beyond := int(((rating < 0) | (rating > 1)).sum()):
         notes.append(f"{beyond:,} of {rating.count():,} ratings fell off the scale, and were moved to its ends.")
