@@ -9,6 +9,7 @@ from benchmarks.cohort import cohort, repeated
 from benchmarks.commands import commands, scaling
 from benchmarks.comparing import comparison
 from benchmarks.optimising import optimiser
+from benchmarks.reading import reading
 from benchmarks.recovering import designs, grid
 from benchmarks.sampling import doors_numpyro, doors_stan, lottery
 from benchmarks.seeds import seeds_default, seeds_published
@@ -17,7 +18,7 @@ from benchmarks.weighing import importance
 
 PEERS = lottery, doors_stan, doors_numpyro, optimiser, cohort, importance, agents, comparison, grid, designs
 ALL = *PEERS, commands, scaling, seeds_published, seeds_default, repeated, theories, recovery, papers
-ALL += calibration, nesting, real_effects
+ALL += reading, calibration, nesting, real_effects
 JOBS = {job.__name__: job for job in ALL}
 
 if unknown := set(sys.argv[1:]) - set(JOBS):

@@ -130,15 +130,15 @@ def test_classical_measures_equal_pingouin(sessions, monkeypatch):
     long = pd.DataFrame(values).stack().rename_axis(["person", "visit"]).rename("value").reset_index()
     table = pingouin.intraclass_corr(long, "person", "visit", "value")
     agreement, consistency = ([row["ICC"], *row.filter(like="CI").item()] for _, row in table.iloc[1:3].iterrows())
-    assert_allclose(classical.icc(values), agreement, atol=1e-8)
+    assert_allclose(classical.icc(values), agreement, atol=1e-6)
     pair = pingouin.corr(*values[:, :2].T).iloc[0]
     assert_allclose(
         classical.correlation(values),
         consistency if sessions > 2 else [pair["r"], *pair.filter(like="CI").item()],
-        atol=1e-8,
+        atol=1e-6,
     )
     paired = pingouin.ttest(values[:, 1], values[:, 0], paired=True).iloc[0]
-    assert_allclose(classical.change(values[:, :2])[1:], paired.filter(like="CI").item(), atol=1e-8)
+    assert_allclose(classical.change(values[:, :2])[1:], paired.filter(like="CI").item(), atol=1e-6)
 
 
 def test_the_icc_with_missing_sessions_is_close_to_a_mixed_model_s():

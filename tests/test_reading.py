@@ -32,6 +32,7 @@ REFUSED = {
     "two columns named 'rating'": CLEAN.replace("outcome", "Rating"),
     "could mark decimals or thousands": CLEAN.replace(",", ";").replace("0.5", "1,500").replace("-1.5", "3"),
     "row 2: there are more cells": CLEAN.replace("0.25", "0,25"),
+    "row 3, column 'rating': the ratings run from -99": CLEAN.replace("-1.5,", "-1.5,-99"),
     "has no trials": CLEAN.split()[0],
     "is empty": "\n\n",
     "is not a text table": "PK\3\4\0\0\0",
@@ -61,6 +62,11 @@ def test_identifiers_survive_saving_and_reading(tmp_path_factory, names):
     folder = mk.check(frame).save(tmp_path_factory.mktemp("names"))
     assert set(mk.load(folder).trials["participant"]) == set(names)
     assert set(mk.read(folder / "trials.csv").trials["participant"]) == set(names)
+
+
+def test_identifiers_that_all_look_like_numbers_stay_text(tmp_path):
+    (tmp_path / "trials.csv").write_text("participant,rating\n007,0.5\n7,0.5\n7,\n")
+    assert list(mk.read(tmp_path / "trials.csv").trials["participant"]) == ["007", "7", "7"]
 
 
 def test_a_renamed_column_wins_over_one_with_our_name():

@@ -8,6 +8,7 @@ import pytest
 
 import moodkit as mk
 from benchmarks.common import data_file, problem_of, real
+from moodkit.analysis.suspicions import SHIFTED_EARLY, SHIFTED_LATE, suspicions
 
 TUTORIAL = Path(__file__).parents[1] / "examples" / "blain_rutledge.py"
 PUBLISHED = "rl-affect:published=true"
@@ -78,3 +79,22 @@ def test_the_tutorial_model_matches_or_beats_the_authors(stored, belief, note):
     note(f"mean r2 {found['r2'].mean():.3f} against {found[stored].mean():.3f}; gain from {gain.min():.1e}")
     assert len(found) == 75
     assert (gain >= -0.001).all()
+
+
+def test_hbayesdm_s_example_gives_the_expected_trials():
+    study = mk.read(data_file("hbayesdm", "rdt_exampleData.txt"), format="hbayesdm", scale=(-5, 5))
+    found, expected = (
+        mk.check(study).trials,
+        mk.check(mk.read(data_file("hbayesdm", "expected_trials.csv"), scale=(-5, 5), keep=["trial_type"])).trials,
+    )
+    assert len(found) == 906
+    pd.testing.assert_frame_equal(found.drop(columns="participant"), expected.drop(columns="participant"))
+
+
+@pytest.mark.parametrize("name", ["lottery", "doors", "lottery-retest", "learning", "selection"])
+def test_real_ratings_raise_suspicion_only_once_they_are_shifted(name):
+    study = real(name)
+    assert suspicions(study) == []
+    for shift, expected in ((1, SHIFTED_LATE), (-1, SHIFTED_EARLY)):
+        moved = study.trials.groupby(study.owner)[["rating", "question"]].shift(shift).fillna({"question": ""})
+        assert suspicions(mk.read(study.trials.assign(**moved))) == [expected]

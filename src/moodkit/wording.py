@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from moodkit.data.study import KEYS
-
+KEYS = ["participant", "session"]
 MOST_NAMED = 12
 
 

@@ -23,8 +23,14 @@ def describe(study: Study) -> pd.DataFrame:
         share_highest=(rating >= 1).groupby(groups).mean(),
         autocorrelation=correlation(rating, series.shift(), groups),
         trend=correlation(rating, rated["trial"], groups),
+        longest_gap=rated["trial"].groupby(groups).diff().groupby(groups).max(),
     )
-    every = study.sessions.assign(n_trials=np.bincount(study.owner))
-    every = every.merge(pd.Series(study.questions, name="question"), how="cross")[[*KEYS, "question", "n_trials"]]
+    missing = np.where(study.first, 0, np.diff(study.trials["trial"], prepend=0) - 1)
+    every = study.sessions.assign(
+        n_trials=np.bincount(study.owner), missing_trials=np.bincount(study.owner, missing).astype(int)
+    )
+    every = every.merge(pd.Series(study.questions, name="question"), how="cross")[
+        [*KEYS, "question", "n_trials", "missing_trials"]
+    ]
     table = every.merge(found.reset_index(), how="left")
     return table.assign(n_ratings=table["n_ratings"].fillna(0).astype(int))

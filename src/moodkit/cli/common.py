@@ -10,13 +10,13 @@ from typer import Argument, Option
 from moodkit.options import assignments
 
 BAD_INPUT, NOT_CONVERGED = 2, 3
-Data = Annotated[list[Path], Argument(help="Tables with one row for each trial, or folders of them.")]
+Data = Annotated[list[Path], Argument(help="Files of trials, or folders or patterns of them.")]
 ModelName = Annotated[str, Option(help="NAME[:option=value,...] from `moodkit models`, or your own FILE.py:Name.")]
 Out = Annotated[Path | None, Option(help="Folder for the results. By default a new one: results, results-2, ...")]
 Seed = Annotated[int, Option(help="The same seed gives the same result.")]
 Quiet = Annotated[bool, Option("--quiet", help="Show no progress.")]
 TaskName = Annotated[str | None, Option(help="NAME or NAME:option=value,... See `moodkit tasks`.")]
-SomeData = Annotated[list[Path] | None, Argument(help="Tables with one row for each trial, or folders of them.")]
+SomeData = Annotated[list[Path] | None, Argument(help="Files of trials, or folders or patterns of them.")]
 MaxDraws = Annotated[int, Option(help="Cap on the draws in each chain.")]
 MinSd = Annotated[float, Option(help="Leave out ratings whose SD on 0-1 is below this.")]
 Fix = Annotated[

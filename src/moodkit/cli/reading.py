@@ -23,6 +23,9 @@ class Reading:
         bool, _option("--rating-before", help="Each rating came ahead of the trial on its row.")
     ] = False
     keep: Annotated[list[str] | None, _option(metavar="COLUMN", help="Carry an extra column into trials.csv.")] = None
+    format: Annotated[str | None, _option(metavar="hbayesdm", help="The layout of hBayesDM's gambling task.")] = None
+    recipe: Annotated[Path | None, _option(metavar="FILE.toml", help="How to find the trials in a raw export.")] = None
+    table: Annotated[str | None, _option(metavar="NAME", help="The sheet or variable, if a file has several.")] = None
 
     @property
     def columns(self) -> dict[str, str]:
@@ -30,6 +33,7 @@ class Reading:
 
     def study(self, data: list[Path] | None) -> Any:
         settings: dict[str, Any] = {"scale": self.scale, "rating_before": self.rating_before, "keep": self.keep or ()}
+        settings |= {"format": self.format, "recipe": self.recipe, "table": self.table}
         return mk.read(data, columns=self.columns, **settings) if data else None
 
 

@@ -43,7 +43,8 @@ def _parse_numbers(distinct: list[object], position: Callable[[int], int]) -> li
         if word not in MISSING and not is_number(word):
             raise CellError(position(k), f"'{distinct[k]}' is not a number")
     commas = [k for k, word in enumerate(words) if "," in word]
-    points = [word for word in words if "." in word and word not in MISSING and float(word) % 1]
+    typed = [word for word, cell in zip(words, distinct, strict=True) if isinstance(cell, str)]
+    points = [word for word in typed if "." in word and word not in MISSING and float(word) % 1]
     if commas and (points or all(GROUPED.fullmatch(words[k]) for k in commas)):
         raise CellError(
             position(commas[0]),
@@ -55,12 +56,36 @@ def _parse_numbers(distinct: list[object], position: Callable[[int], int]) -> li
 
 def labels(cells: pd.Series, *, verbatim: bool = False) -> np.ndarray:
     """Text, with '' for empty cells. Unless `verbatim`, NA is empty and 1.0 is the label 1."""
-    codes, distinct = pd.factorize(cells)
-    return np.array([*(_label(cell, verbatim) for cell in distinct), ""], dtype=object)[codes]
+    codes, distinct = coded(cells, verbatim)
+    return distinct[codes]
+
+
+def coded(cells: pd.Series, verbatim: bool = False) -> tuple[np.ndarray, np.ndarray]:
+    """The `labels`, as each cell's place among the distinct ones."""
+    codes, found = pd.factorize(cells)
+    merged, distinct = pd.factorize(np.array([*(_label(cell, verbatim) for cell in found.tolist()), ""], dtype=object))
+    return merged[codes], distinct
+
+
+def filled(cells: pd.Series, verbatim: bool = False) -> np.ndarray:
+    codes, distinct = coded(cells, verbatim)
+    return (distinct != "")[codes]
+
+
+def plain(cells: pd.Series) -> pd.Series:
+    """Any objects, as numbers if they all are, and otherwise as text."""
+    if pd.api.types.infer_dtype(cells) in ("floating", "mixed-integer-float", "empty"):
+        return cells.astype(float)
+    cells = cells.infer_objects()
+    return cells.map(_spelt, "ignore").astype("str") if cells.dtype == object else cells
+
+
+def _spelt(cell: object) -> str:
+    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell).strip()
 
 
 def _label(cell: object, verbatim: bool) -> str:
-    text = str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell).strip()
+    text = _spelt(cell)
     if verbatim:
         return unguard(text)
     return "" if text.lower() in MISSING - {"none"} else re.sub(r"^(-?\d+)[.,]0+$", r"\1", unguard(text))

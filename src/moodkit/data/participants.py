@@ -10,8 +10,9 @@ from moodkit.data import cells
 from moodkit.data.formula import Variable
 from moodkit.data.readable import Readable
 from moodkit.data.reading import Source
-from moodkit.data.sheet import Sheet, read_sheet
+from moodkit.data.sheet import keys_of, read_sheet
 from moodkit.data.study import KEYS, Study
+from moodkit.data.table import Table
 from moodkit.errors import InputError, suggest
 from moodkit.wording import counted, listed, who
 
@@ -61,9 +62,9 @@ def covariates(
     return found
 
 
-def _rows(study: Study, sheet: Sheet, notes: list[str]) -> np.ndarray:
+def _rows(study: Study, sheet: Table, notes: list[str]) -> np.ndarray:
     """Each session's row in the sheet, or -1."""
-    theirs, ours = sheet.keys(), study.sessions
+    theirs, ours = keys_of(sheet), study.sessions
     if not theirs["participant"].isin(ours["participant"]).any():  # BIDS writes sub-01 for the participant 01.
         theirs["participant"] = theirs["participant"].str.removeprefix("sub-")
     keys = KEYS if all((table["session"] != "").any() for table in (theirs, ours)) else KEYS[:1]

@@ -18,12 +18,12 @@ class Readable:
         raise NotImplementedError
 
     def numbers(self, column: str) -> np.ndarray:
-        return self._read(column, cells.numbers)
+        return self.read(column, cells.numbers)
 
     def labels(self, column: str, verbatim: bool = False) -> np.ndarray:
-        return self._read(column, lambda values: cells.labels(values, verbatim=verbatim))
+        return self.read(column, lambda values: cells.labels(values, verbatim=verbatim))
 
-    def _read(self, column: str, parse: Callable[[pd.Series], np.ndarray]) -> np.ndarray:
+    def read(self, column: str, parse: Callable[..., Any]) -> Any:
         try:
             return parse(self._cells(column))
         except cells.CellError as error:

@@ -1,62 +1,41 @@
 """Small tables other than trials, such as evidence or participants."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from moodkit.data import cells, table
-from moodkit.data.readable import Readable
-from moodkit.data.reading import Source, without_margins
+from moodkit.data.formats import open_table
+from moodkit.data.gathering import Source
 from moodkit.data.study import KEYS
-from moodkit.errors import InputError, suggest
+from moodkit.data.table import Table, Wanted, column_key, from_frame
+from moodkit.errors import InputError
 
 BIDS_KEY = "participant_id"
 
 
-@dataclass
-class Sheet(Readable):
-    name: str
-    rows: pd.DataFrame
-    headings: dict[str, str]
-    """Each column's name as it was written."""
-    checksum: str
-
-    def _cells(self, column: str) -> pd.Series:
-        if column not in self.rows:
-            raise InputError(f"{self.name} has no column '{column}'. {suggest(column, self.rows)}")
-        return self.rows[column]
-
-    def _place(self, position: int, column: str) -> str:
-        return f"{self.name}, row {self.rows.index[position]}, column '{self.headings[column]}'"
-
-    def keys(self) -> pd.DataFrame:
-        """`participant` and `session`, which together name each row once."""
-        found = pd.DataFrame({"participant": self.labels("participant", verbatim=True), "session": ""})
-        self.refuse(found["participant"] == "", "participant", "the cell is empty")
-        if "session" in self.rows:
-            found["session"] = self.labels("session", verbatim=True)
-            self.refuse((found["session"] == "") & np.any(found["session"] != ""), "session", "the cell is empty")
-        self.refuse(found.duplicated(), "participant", lambda row: f"'{found['participant'][row]}' came before")
-        return found
+def keys_of(sheet: Table) -> pd.DataFrame:
+    """`participant` and `session`, which together name each row once."""
+    found = pd.DataFrame({"participant": sheet.labels("participant", verbatim=True), "session": ""})
+    sheet.refuse(found["participant"] == "", "participant", "the cell is empty")
+    if "session" in sheet:
+        found["session"] = sheet.labels("session")
+        sheet.refuse((found["session"] == "") & np.any(found["session"] != ""), "session", "the cell is empty")
+    sheet.refuse(found.duplicated(), "participant", lambda row: f"'{found['participant'][row]}' came before")
+    return found
 
 
-def read_sheet(source: Source, landmarks: Collection[str], columns: Mapping[str, str] | None = None) -> Sheet:
+def read_sheet(source: Source, landmarks: Collection[str], columns: Mapping[str, str] | None = None) -> Table:
     """The header is the line with most `landmarks`. `columns` maps our names to the file's, where it has those."""
-    ours = {table.column_key(theirs): table.column_key(name) for name, theirs in (columns or {}).items()}
-    if isinstance(source, pd.DataFrame):
-        given = table.from_frame(source)
-    else:
-        given = table.from_file(Path(source), {*landmarks, *ours, BIDS_KEY}, {*KEYS, *ours, BIDS_KEY})
-    if "participant" not in given.rows and not set(ours) & set(given.rows):
+    ours = {column_key(theirs): column_key(name) for name, theirs in (columns or {}).items()}
+    wanted = Wanted({*landmarks, *ours, BIDS_KEY}, {*KEYS, *ours, BIDS_KEY}, labelled=True)
+    sheet = from_frame(source) if isinstance(source, pd.DataFrame) else open_table(Path(source).expanduser(), wanted)
+    sheet, ours = sheet.trimmed(), {theirs: name for theirs, name in ours.items() if theirs in sheet}
+    if "participant" not in (*sheet.rows, *ours.values()):
         ours[BIDS_KEY] = "participant"
-    rows = given.rows.rename(columns=ours)
-    headings = dict(zip(rows.columns, map(cells.unguard, given.headings), strict=True))
-    rows = rows.loc[:, rows.columns != ""]
-    if len(repeated := rows.columns[rows.columns.duplicated()]):
-        raise InputError(f"{given.name} has two columns named '{repeated[0]}'. Rename or remove one.")
-    if (rows := without_margins(rows)).empty:
-        raise InputError(f"{given.name} has no rows with two or more columns.")
-    return Sheet(given.name, rows, {name: headings[name] for name in rows}, given.checksum)
+    kept = [name in ours or name not in ours.values() for name in sheet.rows]
+    sheet.rows, sheet.headings = sheet.rows.loc[:, kept].rename(columns=ours), np.array(sheet.headings)[kept].tolist()
+    if sheet.rows.empty or sheet.rows.shape[1] < 2:
+        raise InputError(f"{sheet.name} has no rows with two or more columns.")
+    return sheet

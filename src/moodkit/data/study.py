@@ -9,9 +9,22 @@ import pandas as pd
 
 from moodkit.data.readable import Readable
 from moodkit.data.scale import Scale
+from moodkit.data.table import twice
 from moodkit.errors import InputError, suggest
+from moodkit.wording import KEYS as KEYS
 
-KEYS = ["participant", "session"]
+
+@dataclass
+class Provenance:
+    """How the files were understood."""
+
+    files: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=["file", "read_as", "rows"]))
+    skipped: pd.DataFrame = field(
+        default_factory=lambda: pd.DataFrame({"file": [], "row": np.zeros(0, int), "reason": []}).astype(
+            {"file": str, "reason": str}
+        )
+    )
+    recipe: str = ""
 
 
 @dataclass(repr=False)
@@ -29,6 +42,9 @@ class Study(Readable):
     notes: list[str] = field(default_factory=list)
     unrated: bool = False
     """The data had no column of ratings, so ours is empty."""
+    doubled: frozenset[str] = frozenset()
+    """Names that two different columns have. That matters only if one is used."""
+    provenance: Provenance = field(default_factory=Provenance)
 
     @cached_property
     def owner(self) -> np.ndarray:
@@ -57,8 +73,12 @@ class Study(Readable):
         return pd.Index(self.questions).get_indexer(pd.Index(self.trials["question"]))
 
     def require(self, column: str) -> None:
+        if column in self.doubled:
+            raise twice(self.origin["file"].iloc[0], column)
         if column not in self.trials or (column == "rating" and self.unrated):
-            found = [name for name in self.trials if not self.trials[name].isin([""]).all() and name != column]
+            found = [
+                name for name in self.trials if not self.trials[name].head(1000).isin([""]).all() and name != column
+            ]
             raise missing_column(self.origin["file"].iloc[0], column, found)
 
     def _cells(self, column: str) -> pd.Series:

@@ -1,119 +1,168 @@
-"""From a delimited text file to a table that remembers where each row came from."""
+"""A table that remembers where each row came from, whatever the format of its file."""
 
-import csv
 import hashlib
-import io
 import re
-import warnings
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
-import charset_normalizer
+import numpy as np
 import pandas as pd
 
-from moodkit.errors import InputError
+from moodkit.data import cells
+from moodkit.data.readable import Readable
+from moodkit.errors import InputError, suggest
 
-SEPARATORS = ",;\t|"
 HEADER_SEARCH_LINES = 50
-LARGEST_FILE = 2 * 1024**3
-
-
-@dataclass
-class Table:
-    """Rows as the source has them, indexed by their row number there."""
-
-    name: str
-    rows: pd.DataFrame
-    checksum: str
-    headings: list[str]
-    """The columns' names as they were written."""
+MOST_ROWS, MOST_COLUMNS, MOST_CELLS, LARGEST_FILE = 20_000_000, 5000, 200_000_000, 2 * 1024**3
+TOTALS = re.compile(r"(grand |sub)?(total|sum|mean|average|median|count|sd|end of file)s?\b", re.IGNORECASE)
 
 
 def column_key(name: object) -> str:
     """Column names match whatever their letter case and spacing."""
-    return re.sub(r"\s+", "_", str(name).strip().lower())
+    return re.sub(r"\s+", "_", str(name).replace("\ufeff", "").strip().lower())
 
 
-def from_frame(frame: pd.DataFrame) -> Table:
-    rows = frame.reset_index(drop=not any(frame.index.names) or bool(set(frame.index.names) & set(frame.columns)))
-    rows.index = pd.RangeIndex(1, len(rows) + 1)
-    headings = [str(name).strip() for name in rows.columns]
-    rows.columns = pd.Index([column_key(name) for name in headings])
-    hashes = pd.util.hash_pandas_object(rows.astype(dict.fromkeys(rows.select_dtypes(object, "str"), str)))
-    return Table("the DataFrame", rows, hashlib.sha256(hashes.to_numpy().tobytes()).hexdigest(), headings)
+@dataclass(frozen=True)
+class Wanted:
+    """What is being looked for in a file."""
+
+    landmarks: Collection[str]
+    """The header is the line with most of these."""
+    text: Collection[str] = ()
+    """Columns to keep as typed."""
+    table: str | None = None
+    """The sheet or variable, in a file that holds several."""
+    labelled: bool = False
+    """Take SPSS's labels for a nominal variable, not its codes."""
+
+    def score(self, names: Iterable[object]) -> int:
+        return len(set(map(column_key, names)) & set(self.landmarks))
 
 
-def from_file(path: Path, landmarks: Collection[str], text_columns: Collection[str]) -> Table:
-    """Read the table whose header holds most of `landmarks`, keeping `text_columns` as typed."""
-    content = _bytes_of(path)
-    decoded = charset_normalizer.from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-    if decoded is None or "\0" in str(decoded):
-        raise InputError(f"{path} is not a text table. Save it as CSV (UTF-8).")
-    stream = io.StringIO(str(decoded).lstrip("\ufeff"), newline=None)
-    opening = [stream.readline() for _ in range(HEADER_SEARCH_LINES)]
-    if not "".join(opening).strip():
-        raise InputError(f"{path} is empty.")
-    header_line, separator, names = _find_header(opening, landmarks)
-    # Blank lines stand in for the title, so that the parser's line numbers are the file's.
-    body = "\n" * (header_line + 1) + "".join(opening[header_line + 1 :]) + stream.read()
-    rows = _parse(path, body, header_line + 1, separator, names, text_columns)
-    headings = [cell.strip() for cell in _cells(opening[header_line], separator)]
-    return Table(str(path), rows, hashlib.sha256(content).hexdigest(), headings)
+@dataclass
+class Table(Readable):
+    """Rows are indexed by their number in the source. Columns have their `column_key`, which two may share."""
 
+    name: str
+    rows: pd.DataFrame
+    headings: list[str]
+    """The columns' names as they were written."""
+    checksum: str = ""
+    layout: str = ""
+    """How the file was understood."""
+    skipped: list[pd.DataFrame] = field(default_factory=list)
 
-def _bytes_of(path: Path) -> bytes:
-    try:
-        if path.stat().st_size > LARGEST_FILE:
-            raise InputError(f"{path} is larger than the limit of 2 GiB a file.")
-        return path.read_bytes()
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-
-
-def _find_header(lines: list[str], landmarks: Collection[str]) -> tuple[int, str, list[str]]:
-    candidates = [
-        (number, separator, [column_key(cell) for cell in _cells(line, separator)])
-        for number, line in enumerate(lines)
-        for separator in SEPARATORS
-    ]
-    return max(candidates, key=lambda found: (len(set(found[2]) & set(landmarks)), len(found[2]) > 1, -found[0]))
-
-
-def _cells(line: str, separator: str) -> list[str]:
-    return next(csv.reader([line[: csv.field_size_limit()]], delimiter=separator, skipinitialspace=True), [])
-
-
-def _parse(
-    path: Path, body: str, skip: int, separator: str, names: list[str], text_columns: Collection[str]
-) -> pd.DataFrame:
-    # One spare column takes a trailing separator, and shows up rows that are too long.
-    spare = len(names)
-    text = {position for position, name in enumerate(names) if name in text_columns}
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("error", pd.errors.ParserWarning)
-            rows = pd.read_csv(
-                io.StringIO(body + "\n" + separator * spare),
-                sep=separator,
-                skiprows=skip,
-                header=None,
-                names=range(spare + 1),
-                index_col=False,
-                dtype=dict.fromkeys(text, str),
-                keep_default_na=False,
-                na_values=[""],
-                skip_blank_lines=False,
-                skipinitialspace=True,
-                low_memory=False,
-            )
-    except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
-        raise InputError(f"{path} is not a regular table: {str(error).strip()}") from None
-    rows.index = rows.index + skip + 1
-    overflow = rows[spare].first_valid_index()
-    if overflow is not None:
-        raise InputError(
-            f"{path}, row {overflow}: there are more cells than column names. "
-            f"Is a name missing, or does a cell hold an unquoted '{separator}'?"
+    @classmethod
+    def of(cls, name: str, rows: pd.DataFrame, headings: Sequence[object], layout: str, first: int = 1) -> "Table":
+        written = ["" if pd.isna(one) else str(one).strip() for one in headings]
+        rows = rows.set_axis(pd.Index(map(column_key, written), dtype=str), axis=1).set_axis(
+            pd.RangeIndex(first, first + len(rows))
         )
-    return rows.drop(columns=spare).set_axis(names, axis=1)
+        named = rows.columns != ""
+        return cls(name, rows.loc[:, named], [one for one in written if column_key(one)], layout=layout)
+
+    def __contains__(self, column: str) -> bool:
+        return column_key(column) in self.rows
+
+    def _cells(self, column: str) -> pd.Series:
+        places = np.flatnonzero(self.rows.columns == column_key(column))
+        if not len(places):
+            raise InputError(f"{self.name} has no column '{column}'. {suggest(column_key(column), self.rows)}")
+        if not all(self.rows.iloc[:, k].equals(self.rows.iloc[:, places[0]]) for k in places[1:]):
+            places = places[[self.headings[k] == column for k in places]]
+            if len(places) != 1:
+                raise twice(self.name, column)
+        return self.rows.iloc[:, places[0]]
+
+    def column(self, name: str) -> pd.Series:
+        return self._cells(name)
+
+    def heading(self, column: str) -> str:
+        return cells.unguard(dict(zip(self.rows, self.headings, strict=True)).get(column_key(column), column))
+
+    def _place(self, position: int, column: str) -> str:
+        return f"{self.name}, row {self.rows.index[position]}, column '{self.heading(column)}'"
+
+    def skipping(self, numbers: Any, reason: Any) -> list[pd.DataFrame]:
+        rows = pd.DataFrame({"file": Path(self.name).name, "row": numbers, "reason": reason})
+        return [*self.skipped, rows] if len(rows) else self.skipped
+
+    def without(self, marked: np.ndarray, reason: str) -> "Table":
+        if not marked.any():
+            return self
+        return replace(self, rows=self.rows[~marked], skipped=self.skipping(self.rows.index[marked], reason))
+
+    def trimmed(self) -> "Table":
+        """Without empty rows, repeats of the header, and closing notes or totals."""
+        table = self.without(self._empty(), "empty")
+        table = table.without(table._headers(), "repeats the header")
+        return table.without(np.arange(len(table.rows)) >= table._end(), "a note or a total below the table")
+
+    def _empty(self) -> np.ndarray:
+        empty = ~self.rows.select_dtypes(["number", "bool"]).notna().any(axis=1).to_numpy()
+        for _, column in self.rows.select_dtypes(exclude=["number", "bool"]).items():
+            if empty.any():
+                empty[empty] = ~cells.filled(column[empty], verbatim=True)
+        return empty
+
+    def _headers(self) -> np.ndarray:
+        repeats = np.full(len(self.rows), self.rows.select_dtypes(["number", "bool"]).empty)
+        for name, column in self.rows.items():
+            if repeats.any():
+                codes, distinct = pd.factorize(column[repeats])
+                repeats[repeats] = np.append([column_key(one) == name for one in distinct], False)[codes]
+        return repeats
+
+    def _end(self) -> int:
+        """A closing line is text in the first column alone, or a total; and nothing above begins like it."""
+        end = len(self.rows)
+        while end > max(len(self.rows) - HEADER_SEARCH_LINES, 1):
+            words = cells.labels(self.rows.iloc[end - 1], verbatim=True)
+            place = int((words != "").argmax())
+            prose = (
+                " " in words[place]
+                and not any(cells.is_number(word.lower()) for word in words)
+                and (words != "").sum() < min(len(words), 4)
+            )
+            alone = place == 0 and not words[1:].any() and not cells.is_number(words[0].lower())
+            if not (alone or prose or TOTALS.match(words[place])):
+                break
+            if (cells.coded(self.rows.iloc[: end - 1, place], verbatim=True)[1] == words[place]).any():
+                break
+            end -= 1
+        return end
+
+
+def twice(file: str, column: str) -> InputError:
+    return InputError(f"{file} has two columns named '{column}'. Rename or remove one.")
+
+
+def require_size(name: object, rows: int, columns: int) -> None:
+    if rows > MOST_ROWS or columns > MOST_COLUMNS or rows * columns > MOST_CELLS:
+        raise InputError(
+            f"{name} has {rows:,} rows and {columns:,} columns. The limits are {MOST_ROWS:,} rows, "
+            f"{MOST_COLUMNS:,} columns and {MOST_CELLS:,} cells."
+        )
+
+
+def from_frame(frame: pd.DataFrame, name: str = "the DataFrame", layout: str = "DataFrame") -> Table:
+    rows = frame.reset_index(drop=not any(frame.index.names) or bool(set(frame.index.names) & set(frame.columns)))
+    table = Table.of(name, rows, list(rows.columns), layout)
+    for k in np.flatnonzero(table.rows.dtypes == np.dtype(object)):  # Lists and the like become text.
+        table.rows.isetitem(k, cells.plain(table.rows.iloc[:, k]))
+    table.checksum = hashlib.sha256(
+        pd.util.hash_pandas_object(table.rows).to_numpy().tobytes() if table.rows.size else b""
+    ).hexdigest()
+    return table
+
+
+def from_grid(name: str, grid: pd.DataFrame, wanted: Wanted, layout: str) -> Table:
+    """From cells among which the header has yet to be found."""
+    opening = grid.head(HEADER_SEARCH_LINES).fillna("").to_numpy()
+    line = max(range(len(opening)), key=lambda k: (wanted.score(opening[k]), (opening[k] != "").sum() > 1, -k))
+    body = grid.iloc[line + 1 :]
+    table = Table.of(name, body.mask(body == "").infer_objects(), list(opening[line]), layout, line + 2)
+    table.skipped = table.skipping(np.arange(line) + 1, "above the header")
+    return table

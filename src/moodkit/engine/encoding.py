@@ -86,6 +86,10 @@ def _options(study: Study, notes: list[str]) -> tuple[dict[str, np.ndarray], int
             study.require("option_1")
         notes.append(f"There are no option columns, so every trial offers {' and '.join(everything)}.")
         offered = np.where(choice == "", "", np.array(everything, object)[:, None])
+    if names and set(offered.ravel()) <= {"0", "1", ""}:  # Then true and yes mean 1.
+        choice = np.array(
+            [{"true": "1", "yes": "1", "false": "0", "no": "0"}.get(one.lower(), one) for one in choice], object
+        )
     made = choice != ""
     matches = (offered == choice) & made
     study.refuse(made & ~matches.any(axis=0), "choice", lambda row: f"'{choice[row]}' was not among the options")

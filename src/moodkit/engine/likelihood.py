@@ -17,6 +17,7 @@ from moodkit.engine.runtime import compiled, device, on_cpu
 CPU_WIDTH = 128
 GPU_WIDTH = 4096
 MOST_CELLS = 2**22
+LONG = 1500
 
 
 @functools.lru_cache(maxsize=256)
@@ -85,6 +86,8 @@ class Likelihood:
         for number, bucket in enumerate(self.buckets):
             places = order[self.bucket_of[sessions[order]] == number]
             width = min(self.width if on_cpu() else GPU_WIDTH, MOST_CELLS // bucket.length)
+            if bucket.length > LONG:  # Idle lanes then cost more than compiling for another width.
+                width = min(width, max(8, 2 ** len(places).bit_length()))
             for start in range(0, len(places), width):
                 chunk = np.resize(places[start : start + width], width)
                 if (key := sessions[chunk].tobytes()) not in stored:

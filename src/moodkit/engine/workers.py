@@ -146,6 +146,8 @@ def _content(thing: Any, seen: dict[int, Any]) -> bytes:
         thing = [thing.name, vars(thing), own_code(type(thing))]
     elif is_dataclass(thing):
         thing = [getattr(thing, part.name) for part in fields(thing)]
+    elif isinstance(thing, frozenset):
+        thing = sorted(thing)
     elif isinstance(thing, Mapping):
         thing = list(thing.items())
     if isinstance(thing, list | tuple):

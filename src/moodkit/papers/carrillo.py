@@ -114,7 +114,7 @@ def _schedules(findings: Findings, outcomes: str, recovery: dict, confusion: dic
         ("interpolated against not", "surplus_parameters", FILLED, SPARSE, 1, "interpolation favours complex models"),
         ("even against random", "mean_r", SPARSE, SCATTERED, 1, "even spacing beats random"),
         ("even against random", "mean_exceedance", SPARSE, SCATTERED, 1, "even spacing beats random"),
-        ("75 ratings in 300 trials against 75", "mean_r", LONG, NOISY, 1, "spreading ratings out does no harm"),
+        ("75 ratings in 300 trials against 75", "mean_r", LONG, NOISY, 1, "spreading ratings out helps"),
     ]
     for name, measure, first, second, sign, claim in contrasts:
         if first in recovery:

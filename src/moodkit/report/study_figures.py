@@ -36,3 +36,14 @@ def signals(events: pd.DataFrame) -> "Figure":
         panel.vlines(rows["onset"], 0, rows["modulation"], color=MODEL, linewidth=1)
         name(panel, str(signal), "onset, seconds", "less its mean")
     return figure
+
+
+def response(table: pd.DataFrame) -> "Figure":
+    figure, (panel,) = panels(1, 1)
+    panel.axhline(0, color=DATA, linewidth=0.6)
+    panel.errorbar(-table["lag"], table["estimate"], 1.96 * table["se"], fmt="o", color=MODEL, markersize=4)
+    panel.set_xticks(
+        -table["lag"], [{1: "previous", 0: "current", -1: "next"}.get(lag, f"{-lag:+}") for lag in table["lag"]]
+    )
+    name(panel, "Response to outcomes, with 95% intervals", "the outcome's trial", "SDs of rating per SD")
+    return figure

@@ -43,6 +43,7 @@ def about_study(study: Study) -> dict[str, Any]:
         "scale": asdict(study.scale),
         "columns": study.renamed,
         "rating_before": study.rating_before,
+        "recipe": study.provenance.recipe,
     }
 
 

@@ -124,6 +124,7 @@ def compare(
     run["control"] = _label(control, labels) if control else contest.control
     sources = {name: checksum for one in contest.studies.values() for name, checksum in one.checksums.items()}
     sources |= {sheet.name: sheet.checksum for sheet in sheets.values()}
+    run["recipe"] = next((one.provenance.recipe for one in contest.studies.values()), "")
     run["inputs"] = record.about_inputs(sources)
     workers = Workers(None, claimed(out, Comparison.kind, TABLES.split(), sources))
     errors = scores = None

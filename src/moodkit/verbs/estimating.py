@@ -10,6 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from moodkit.analysis.predictions import prediction_tables
+from moodkit.analysis.suspicions import suspicions
 from moodkit.clinical.plain import with_plain_units
 from moodkit.data import formula
 from moodkit.data.participants import covariates
@@ -64,7 +65,7 @@ class Job:
             rehearse(problem)
         grouping = grouping_of(problem, pooled and sessions == "nested", formulas, known)
         run = {"min_sd": min_sd, "predictors": [one.text for one in formulas]}
-        notes = [*study.notes, *known.notes, *problem.encoded.notes]
+        notes = [*study.notes, *known.notes, *problem.encoded.notes, *suspicions(study)]
         return cls(problem, method, grouping, run, study.checksums | known.checksums, notes)
 
     def estimates(self, settings: Settings, workers: Workers) -> Estimates:

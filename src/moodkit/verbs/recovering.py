@@ -151,6 +151,7 @@ def recover(
     run |= {"models": {label: str(model) for label, model in labelled.items()}, "method": method, "refine": refine}
     run |= {"ranges": record.about_values(ranges), "parameters": record.about_values(parameters)}
     run |= {"conditions": [asdict(one) for one in conditions], "notes": [*notes, *_notes(found, method)]}
+    run["recipe"] = real.provenance.recipe if real else ""
     run["converged"] = method != "sample" or all(one.converged for one in found)
     return Recovery(summaries.tables(found, list(labelled)), run).saved(workers)
 

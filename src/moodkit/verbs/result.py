@@ -75,6 +75,8 @@ class Result:
         """Write the tables, `report.html` and `run.json`. An earlier result there is replaced whole or not at all."""
         writers: dict[str, Any] = {f"{name}.csv": partial(sheets.write_table, t) for name, t in self.tables.items()}
         writers |= self.files()
+        if recipe := self.run.get("recipe"):
+            writers["recipe-used.toml"] = lambda path: path.write_text(recipe, encoding="utf-8")
         writers["report.html"] = lambda path: path.write_text(self.report(), encoding="utf-8")
         if self.posterior is not None:
             writers[POSTERIOR] = partial(self.posterior.to_netcdf, engine="h5netcdf")
