@@ -1,29 +1,76 @@
-"""Whole commands, as a user meets them."""
+"""Every verb on studies of several sizes: as a command with nothing compiled, again, and from Python."""
 
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.common import command, data_file, show
+import moodkit as mk
+from benchmarks.common import command, show, timed
 
-RUTLEDGE = "--model", "rutledge"
-
-
-def commands():
-    jobs = {"demo": ("demo",), "check doors": ("check", data_file("doors"))}
-    for method in ("ml", "map", "laplace"):
-        jobs[f"{method} lottery-retest"] = "fit", data_file("lottery-retest"), *RUTLEDGE, "--method", method
-    for name, words in jobs.items():
-        with tempfile.TemporaryDirectory() as folder:
-            cold, warm = (command(*words, "--out", Path(folder, out), cache=Path(folder, "c"))[0] for out in "ab")
-        show(name, first_wall=cold.wall, later_wall=warm.wall)
+MODEL, RIVAL = "leaky:expectation=true", "leaky:memory=last"
+SIZES = (20, 30), (20, 100), (20, 1000), (300, 100), (3000, 100)
 
 
-def scaling():
-    for n in (100, 1000):
-        with tempfile.TemporaryDirectory() as folder:
-            data, out = Path(folder, "data", "trials.csv"), Path(folder, "out")
-            jobs = {"simulate": ("simulate", "--task", "lottery", "--n", n, "--out", data.parent)}
-            jobs |= {method: ("fit", data, "--method", method, "--out", out) for method in ("ml", "laplace", "sample")}
-            for name, words in jobs.items():
-                cost, status, memory = command(*words, *RUTLEDGE)
-                show(name, people=n, status=status, gib=memory, **vars(cost))
+def _jobs(folder, n, trials):
+    """Each verb's words, and its call. Half of the people play twice for `reliability`."""
+    task = f"riven:trials={trials},rating_every=2"
+    people = mk.simulate(task, MODEL, n, seed=5, effects={"baseline": 0.1})
+    twice = mk.simulate(task, MODEL, n // 2, seed=5, sessions=2)
+    data, retest, table = (
+        people.save(folder / "d") / "trials.csv",
+        twice.save(folder / "r") / "trials.csv",
+        folder / "d/participants.csv",
+    )
+    saved, quiet = mk.fit(data, MODEL, method="map", progress=False).save(folder / "f"), {"progress": False}
+    yield "simulate", ("simulate", "--task", task, "--model", MODEL, "--n", n), lambda: mk.simulate(task, MODEL, n)
+    yield "check", ("check", data), lambda: mk.check(data)
+    for method in ("ml", "laplace", "sample"):
+        words = "fit", data, "--model", MODEL, "--method", method
+        yield method, words, lambda method=method: mk.fit(data, MODEL, method=method, **quiet)
+    yield (
+        "compare",
+        ("compare", data, "--model", MODEL, "--model", RIVAL),
+        lambda: mk.compare(data, [MODEL, RIVAL], **quiet),
+    )
+    yield (
+        "recover",
+        ("recover", "--task", task, "--model", MODEL, "--n", n),
+        lambda: mk.recover(task, MODEL, n, **quiet),
+    )
+    words = "reliability", retest, "--model", MODEL, "--method", "laplace"
+    yield "reliability", words, lambda: mk.reliability(retest, MODEL, method="laplace", **quiet)
+    words = "associate", saved, "--participants", table, "--predictors", "score"
+    yield "associate", words, lambda: mk.associate(saved, table, "score")
+
+
+def commands(sizes=SIZES):
+    for n, trials in sizes:
+        with tempfile.TemporaryDirectory() as name:
+            folder = Path(name)
+            for verb, words, call in _jobs(folder, n, trials):
+                figures = {}
+                # Compiling costs the same for any number of people.
+                for state in ("cold", "warm")[: 1 + ((n, trials) == (20, 100))]:
+                    cost, status, memory = command(*words, "--out", folder / f"{verb}-{state}", cache=folder / verb)
+                    figures[state] = cost.wall
+                if (n, trials) == (20, 100):
+                    call()
+                    with timed() as api:
+                        call()
+                    figures["api"] = api.wall
+                if verb == "sample":
+                    result = mk.load(folder / "sample-cold")
+                    with timed() as drawing:
+                        size = len(result.report())
+                    figures |= {"report": drawing.wall, "report_mb": size / 1e6, "fit": result.run["seconds"]}
+                    figures["iterations"] = result.run["sampler"]["iterations"]
+                show(verb, people=n, trials=trials, status=status, gib=memory, **figures)
+
+
+def startup():
+    for name, words in {"--help": ["-m", "moodkit", "--help"], "import": ["-c", "import pandas, jax"]}.items():
+        with timed() as cost:
+            for _ in range(5):
+                subprocess.run([sys.executable, *words], check=True, stdout=subprocess.DEVNULL)
+        show(name, seconds=cost.wall / 5)

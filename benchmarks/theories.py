@@ -1,4 +1,4 @@
-"""The theories in which mood feeds back into learning: fits that take too long for the validation suite."""
+"""Fits that take too long for the validation suite."""
 
 import pandas as pd
 
@@ -8,13 +8,15 @@ from benchmarks.common import real, show, timed
 BANDIT = "bandit:arms=2,feedback=full,rating_every=1"
 RECOVERED = [
     ("bandit:rewards=gaussian,means=0+0.5,rating_every=1", "mood-bias"),
-    (BANDIT, "advantage"),
     ("bandit:arms=2,rating_every=1", "affect-control"),
+    (BANDIT, "advantage"),
     ("bandit:arms=2,rating_every=1", "mood-bias"),
     ("slots", "mood-bias:published=true"),
     ("bandit:arms=2,rating_every=1", "mood-bias:bias=additive"),
     (BANDIT, "advantage:learning=momentum"),
     (BANDIT, "advantage:learning=mood"),
+    ("selection:test=0", "rl-affect:published=true"),
+    ("selection:test=0", "rl-affect:published=true,memory=lags"),
 ]
 
 
@@ -28,10 +30,12 @@ def recovery_of(simulation, model):
 
 
 def recovery():
-    for task, model in RECOVERED[3:]:
+    for task, model in RECOVERED[2:]:
         fit, table = recovery_of(mk.simulate(task, model, 100, seed=1), model)
-        correlations = table["r"].droplevel("question").round(2).to_dict()
-        show(model, converged=fit.converged, coverage=table["coverage"].mean(), **correlations)
+        show(model, converged=fit.converged, coverage=table["coverage"].mean())
+        print(table.unstack().round(2).to_string())
+        assert fit.converged
+        assert 0.92 <= table["coverage"].mean() <= 0.98
 
 
 def theories():

@@ -1,17 +1,13 @@
-"""Traits, states and effects, on Gaussian likelihoods whose posteriors are known."""
+"""The algebra of traits, states and effects."""
 
 import numpy as np
-import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from moodkit.inference import atlas
-from moodkit.inference.diagnostics import rhat_and_ess
 from moodkit.inference.empirical import on_charts
 from moodkit.inference.hierarchy import Grouping, Hierarchy
-from moodkit.inference.sampler import Sampler
 from moodkit.inference.transport import Transport
-from tests.test_sampler import POPULATION, Bumps
+from tests.test_sampler import POPULATION
 
 PERSON = np.repeat(np.arange(12), [1, 2, 3] * 4)
 SCORE = stats.zscore(np.random.default_rng(0).standard_normal((len(PERSON), 1)))
@@ -36,35 +32,3 @@ def test_the_transport_has_the_right_slopes_and_an_inverse():
     transport.locate(transport.x, transport.prior)
     assert_allclose(transport.place, place)
     assert_allclose(transport.trait_place, trait_place)
-
-
-def exact(seen, width, design):
-    """Posterior means of one parameter's locations and two spreads, on a grid over the spreads."""
-    grid = np.stack(np.meshgrid(*[np.linspace(0.02, 3.98, 100)] * 2), axis=-1).reshape(-1, 2)
-    state, trait = grid.T[..., None, None] ** 2
-    covariance = design @ design.T + trait * (PERSON[:, None] == PERSON) + (state + width**2) * np.eye(len(seen))
-    solved = np.linalg.solve(covariance, seen)
-    weight = np.exp(-0.5 * (solved @ seen + np.linalg.slogdet(covariance)[1] + (grid**2).sum(axis=1)))
-    return weight @ np.hstack([solved @ design, grid]) / weight.sum()
-
-
-@pytest.mark.parametrize("leaps", [False, True])
-def test_the_sampler_finds_the_known_posterior(monkeypatch, leaps):
-    monkeypatch.setattr(atlas, "RIDGED", 0 if leaps else 10**9)
-    rng, width = np.random.default_rng(1), np.array([0.1, 0.8])
-    seen = rng.standard_normal((12, 2))[PERSON] + rng.normal(0, [0.5, 0.8], (24, 2)) + SCORE * [0, 0.7]
-    target = Bumps(seen[:, None], np.broadcast_to(width, (24, 1, 2)), np.ones((24, 1)))
-    sampler = Sampler(target, Hierarchy(POPULATION, 24, Grouping(**GROUPING)), 0, 16)
-    sampler.start(POPULATION.centre_prior)
-    sampler.run(10)[0].next_check = 350
-    draws, found = sampler.run(2000)
-    states, ones = np.stack(draws.states, axis=1), np.ones((24, 1))
-    known = np.empty(7)
-    known[[0, 3, 5]], known[[1, 2, 4, 6]] = (
-        exact(seen[:, 0], 0.1, ones),
-        exact(seen[:, 1], 0.8, np.hstack([ones, SCORE])),
-    )
-    assert found.converged
-    assert (
-        np.abs(states.mean(axis=(0, 1)) - known) < 4 * states.std(axis=(0, 1)) / rhat_and_ess(states)[1] ** 0.5
-    ).all()

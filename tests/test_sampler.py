@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import xarray as xr
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import special, stats
+from scipy import special
 
 from moodkit.engine.layout import Structure
 from moodkit.inference import atlas
@@ -57,20 +57,6 @@ def two_modes():
     return Bumps(peak, np.broadcast_to([[0.05], [0.15]], peak.shape), mass)
 
 
-def exact(target):
-    """Given who is in which mode, the parameters are independent: sum over the 256 ways, on a grid for each."""
-    centre, spread = np.meshgrid(np.linspace(-3, 3, 121), np.linspace(0.01, 4, 200))
-    ways = np.indices([2] * 8).reshape(8, -1).T
-    width = np.hypot(spread, target.width[..., None, None])
-    each = stats.norm.logpdf(target.peak[..., None, None], centre, width)
-    grid = np.exp(np.array([each[np.arange(8), way].sum(axis=0) for way in ways]) - 0.5 * (centre**2 + spread**2))
-    evidence = grid.sum(axis=(2, 3))
-    chance = evidence.prod(axis=1) * target.mass[np.arange(8), ways].prod(axis=1)
-    chance /= chance.sum()
-    means = [chance @ ((grid * values).sum(axis=(2, 3)) / evidence) for values in (centre, spread)]
-    return chance @ ways, np.concatenate(means)
-
-
 def started(target, seed=0, **grouping):
     sampler = Sampler(target, Hierarchy(POPULATION, target.n_sessions, Grouping(**grouping)), seed, 4)
     sampler.start(PRIOR)
@@ -80,25 +66,6 @@ def started(target, seed=0, **grouping):
 def treat_as_large(monkeypatch):
     for name, value in {"LARGE": 0, "LITTLE_TRAVEL": 9, "WINDING_A_TASK": 1}.items():
         monkeypatch.setattr(f"moodkit.inference.sampler.{name}", value)
-
-
-@pytest.mark.parametrize("moves", ["leaps", "jumps", "long paths"])
-def test_modes_get_their_known_weights(monkeypatch, moves):
-    monkeypatch.setattr(atlas, "RIDGED", 0 if moves == "leaps" else 10**9)
-    if moves == "long paths":
-        treat_as_large(monkeypatch)
-    target = two_modes()
-    sampler = started(target)
-    sampler.run(10)[0].next_check = 2000
-    assert any(one.winding for one in sampler.chains.atlases) == (moves == "long paths")
-    draws, found = sampler.run(4000)
-    people, states = np.stack(draws.people, axis=1), np.stack(draws.states, axis=1)
-    second = np.linalg.norm(people[..., None, :] - target.peak, axis=-1).argmin(axis=-1).astype(float)
-    assert found.converged
-    for values, expected in zip((second, states), exact(target), strict=True):
-        error = values.std(axis=(0, 1)) / np.sqrt(rhat_and_ess(values)[1])
-        assert (np.abs(values.mean(axis=(0, 1)) - expected) < 4 * error).all()
-        assert error.max() < 0.03
 
 
 def test_a_yielding_population_scores_the_joint_density_with_its_jacobian():

@@ -1,4 +1,6 @@
 import json
+import shutil
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -6,7 +8,9 @@ from pandas.testing import assert_frame_equal
 
 import moodkit as mk
 from moodkit.results import sheets
+from moodkit.verbs.loading import RESULTS
 
+SAVED = Path(__file__).parent / "saved"
 HOSTILE = {"p001": "<script>alert(1)</script>", "p002": "=1+1", "p003": r"$\frac{$", "p004": "../x", "p005": "被試"}
 
 
@@ -34,10 +38,44 @@ def test_every_kind_of_result_comes_back_whole(tmp_path, people, quick_fit):
 
 
 def test_a_fit_in_format_1_opens():
-    fit = mk.load(Path(__file__).parent / "saved" / "format-1")
+    fit = mk.load(SAVED / "format-1")
     assert fit.run["format_version"] == 1
     assert fit.posterior["posterior"]["gamma"].sizes["participant"] == fit.quality["participant"].nunique() == 2
     assert "Verdict" in fit.report()
+
+
+@pytest.mark.parametrize("archive", sorted(SAVED.glob("*.zip")), ids=lambda path: path.stem)
+def test_every_kind_that_a_release_saved_opens_whole(archive, tmp_path):
+    shutil.unpack_archive(archive, tmp_path)
+    for folder in tmp_path.iterdir():
+        result, record = mk.load(folder), json.loads((folder / "run.json").read_text("utf-8"))
+        assert {name: list(table) for name, table in result.tables.items()} == {
+            k: list(v) for k, v in record["tables"].items()
+        }
+        assert result.title() in repr(result)
+        assert all(section.title for section in result.sections())
+
+
+def test_each_kind_has_a_saved_sample():
+    kinds = {name.split("/")[0] for path in SAVED.glob("*.zip") for name in zipfile.ZipFile(path).namelist()}
+    assert kinds == {result.kind for result in RESULTS}
+
+
+@pytest.mark.parametrize("name", ["run.json", "trials.csv", "posterior.nc"])
+def test_a_damaged_file_is_named(tmp_path, name):
+    path = shutil.copytree(SAVED / "format-1", tmp_path / "old") / name
+    mk.load(path.parent).save(path.parent)
+    path.write_bytes(path.read_bytes()[:1500])
+    with pytest.raises(mk.InputError, match=name):
+        mk.load(path.parent)
+
+
+@pytest.mark.parametrize(("kind", "opening"), [("svg", b"<?xml"), ("pdf", b"%PDF")])
+def test_figures_are_exported(tmp_path, people, kind, opening):
+    (path,) = people.save_figures(tmp_path, kind)
+    assert path.read_bytes().startswith(opening)
+    with pytest.raises(mk.InputError, match="there already"):
+        people.save_figures(tmp_path, kind)
 
 
 def test_a_newer_format_is_refused(tmp_path, people):

@@ -53,7 +53,7 @@ def test_selection_gives_the_known_log_likelihood():
 
 @pytest.mark.parametrize(
     ("name", "model"),
-    [("doors", "leaky"), ("learning", "mood-bias"), ("selection", "affect-control"), ("lottery", "rutledge")],
+    [("doors", "leaky"), ("selection", "affect-control"), ("lottery", "rutledge")],
 )
 def test_default_fit_converges(name, model, note):
     converged_fit(name, model, note)

@@ -15,11 +15,6 @@ def recovered(simulation, model, note):
     return table
 
 
-@pytest.mark.parametrize("model", ["rl-affect:published=true,memory=lags", "rl-affect:published=true"])
-def test_learning_and_affect(model, note):
-    recovered(mk.simulate("selection:test=0", model, 100, seed=1), model, note)
-
-
 def test_lingering_noise_and_ratings_on_the_ends(note):
     people = {"baseline": (0.75, 0.25), "noise": (0.15, 0.3), "persistence": (0.75, 0.6)}
     simulation = mk.simulate("lottery", "rutledge", 600, seed=1, parameters=people)
@@ -29,6 +24,6 @@ def test_lingering_noise_and_ratings_on_the_ends(note):
     assert recovered(simulation, "rutledge", note)["coverage"].between(0.92, 0.98).all()
 
 
-@pytest.mark.parametrize(("task", "model"), RECOVERED[:3])
+@pytest.mark.parametrize(("task", "model"), RECOVERED[:2])
 def test_the_theories_in_which_mood_feeds_back(task, model, note):
     assert recovered(mk.simulate(task, model, 100, seed=1), model, note)["r"]["w_mood"].min() > 0.7

@@ -136,4 +136,14 @@ def regressors(
     announce(result, result.save(folder_for(out)))
 
 
-COMMANDS = demo, check, fit, compare, regressors
+def figures(
+    results: Annotated[Path, Argument(help="The folder of any result.")],
+    format: Annotated[str, Option(help="svg, pdf or png.")] = "svg",
+    out: Annotated[Path | None, Option(help="By default the folder 'figures' inside the result's.")] = None,
+) -> None:
+    """Write the figures of a result's report, for a paper."""
+    paths = mk.load(results).save_figures(out or results / "figures", format.lower())
+    print(*paths or ["This result has no figures."], sep="\n")
+
+
+COMMANDS = demo, check, fit, compare, regressors, figures

@@ -9,8 +9,9 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-DATA, MODEL, SECOND, FAINT = "#333c48", "#1f6fc0", "#d2622a", "#b9c2cd"
-COLOURS = (MODEL, SECOND, "#2a8a4a", "#8a4fb0", "#b08a1e", DATA)
+DATA, MODEL, SECOND, FAINT = "#333c48", "#0072b2", "#d55e00", "#b9c2cd"
+COLOURS = (MODEL, SECOND, "#009e73", "#cc79a7", "#e69f00", DATA)
+"""Okabe and Ito's, which colour-blind readers can tell apart."""
 WIDTH, PANEL_HEIGHT = 10.0, 2.35
 MOST_POINTS = 60
 

@@ -38,7 +38,7 @@ def estimates(tables: Tables, question: str) -> "Figure":
             panel.axhspan(*typical.loc[parameter, ["lower", "upper"]], color=MODEL, alpha=0.2, linewidth=0, zorder=3)
             panel.axhline(typical.loc[parameter, "estimate"], color=MODEL, linewidth=1)
         _limit_to_most(panel, rows)
-        name(panel, str(parameter), "people, in order")
+        name(panel, str(parameter), "people, in order", "estimate")
     return figure
 
 
@@ -126,7 +126,7 @@ def checks(tables: Tables, question: str) -> "Figure":
     name(events, "Wins and losses", "trials since", "rating - own mean")
     name(drift, "Drift", "share of the session", "mean rating")
     name(memory, "Residuals", "lag, in ratings", "autocorrelation")
-    name(ends, "Ends of the scale", y="share of ratings")
+    name(ends, "Ends of the scale", "rating", "share of ratings")
     ends.use_sticky_edges = False
     ends.set_xticks([0, 1], ["lowest", "highest"])
     if events.lines:

@@ -64,12 +64,13 @@ class Picture:
 
     @functools.cached_property
     def png(self) -> bytes:
+        return self.drawn("png", dpi=150, metadata={"Software": None}, pil_kwargs={"compress_level": 3})
+
+    def drawn(self, format: str, **settings: Any) -> bytes:
         image = io.BytesIO()
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing")
-            self.figure.savefig(
-                image, format="png", dpi=150, metadata={"Software": None}, pil_kwargs={"compress_level": 3}
-            )
+            self.figure.savefig(image, format=format, **settings)
         return image.getvalue()
 
     def source(self) -> str:

@@ -27,7 +27,7 @@ def locate(folder: Path, name: str) -> Path:
 def _record_at(path: Path) -> dict[str, Any] | None:
     try:
         record = json.loads(path.read_text(encoding="utf-8"))
-    except (OSError, ValueError):
+    except (OSError, ValueError, RecursionError):
         return None
     return record if isinstance(record, dict) and {"format_version", "kind", "files"} <= set(record) else None
 
@@ -88,6 +88,17 @@ def write(folder: Path, record: dict[str, Any], writers: Writers) -> None:
         _move_in(folder)
     for abandoned in folder.glob(f"{STAGING}*"):
         shutil.rmtree(abandoned, ignore_errors=True)
+
+
+def export(folder: Path, contents: Mapping[str, bytes]) -> list[Path]:
+    """Files that are no part of a result. They never replace anything."""
+    with _writing(folder):
+        for path in (folder / name for name in contents if os.path.lexists(folder / name)):
+            raise InputError(f"{path} is there already. Remove it, or choose another folder.")
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, content in contents.items():
+            (folder / name).write_bytes(content)
+    return [folder / name for name in contents]
 
 
 def _move_in(folder: Path) -> None:

@@ -17,13 +17,22 @@ R = TypeVar("R", bound=Result)
 def open_as(folder: Folder, kinds: Mapping[str, type[R]], advice: str) -> R:
     path = Path(folder).expanduser()
     run = store.read_record(path)
-    if run["kind"] not in kinds:
+    if str(run["kind"]) not in kinds:
         raise InputError(f"{path} holds the result of a {run['kind']}. {advice}")
-    tables = {
-        name: sheets.read_table(store.locate(path, f"{name}.csv"), types) for name, types in run.pop("tables").items()
-    }
-    posterior = _posterior(store.locate(path, POSTERIOR)) if POSTERIOR in run.pop("files") else None
-    return kinds[run["kind"]](tables, run, posterior)
+    try:
+        tables = {
+            name: sheets.read_table(store.locate(path, f"{name}.csv"), types)
+            for name, types in run.pop("tables").items()
+        }
+        for name, count in run.pop("rows", {}).items():
+            if len(tables[name]) != count:
+                raise InputError(f"{path / name}.csv is damaged: it has {len(tables[name]):,} of its {count:,} rows.")
+        posterior = _posterior(store.locate(path, POSTERIOR)) if POSTERIOR in run.pop("files") else None
+        result = kinds[run["kind"]](tables, run, posterior)
+        result.title()
+    except (KeyError, TypeError, AttributeError) as error:
+        raise InputError(f"{path / store.RECORD} is damaged: {error} is missing or wrong.") from None
+    return result
 
 
 def opened(result: R | Folder, kind: type[R]) -> R:

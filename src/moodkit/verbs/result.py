@@ -1,6 +1,7 @@
 """What every result can do: show itself, make its report, and be saved."""
 
 import os
+import re
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -9,7 +10,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import pandas as pd
 
 from moodkit.engine.workers import Workers
-from moodkit.report.page import Section, render
+from moodkit.errors import InputError
+from moodkit.report.page import Picture, Section, render
 from moodkit.results import sheets, store
 
 if TYPE_CHECKING:
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
 
 Folder = str | os.PathLike[str]
 POSTERIOR = "posterior.nc"
+FIGURE_FORMATS = ("svg", "pdf", "png")
 
 
 @dataclass(repr=False, eq=False)
@@ -64,6 +67,21 @@ class Result:
     def _repr_html_(self) -> str:
         return render("section.html", section=self.overview())
 
+    def save_figures(self, folder: Folder, format: str = "svg") -> list[Path]:
+        """Write each figure of the report as `svg`, `pdf` or `png`."""
+        if format not in FIGURE_FORMATS:
+            raise InputError(f"Figures are saved as {', '.join(FIGURE_FORMATS)}; not '{format}'.")
+        found = [
+            (section.title, part) for section in self.sections() for part in section.parts if isinstance(part, Picture)
+        ]
+        names = [
+            f"figure-{k:02}-{re.sub('[^a-z]+', '-', title.lower())}.{format}" for k, (title, _) in enumerate(found, 1)
+        ]
+        return store.export(
+            Path(folder).expanduser(),
+            {name: part.drawn(format, dpi=300) for name, (_, part) in zip(names, found, strict=True)},
+        )
+
     def saved(self, workers: Workers) -> Self:
         """In the folder where the workers kept their pieces, if there is one."""
         if workers.folder:
@@ -82,5 +100,9 @@ class Result:
             writers[POSTERIOR] = partial(self.posterior.to_netcdf, engine="h5netcdf")
         schemas = {name: sheets.schema(table) for name, table in self.tables.items()}
         path = Path(folder).expanduser()
-        store.write(path, self.run | {"tables": schemas}, writers)
+        store.write(
+            path,
+            self.run | {"tables": schemas, "rows": {name: len(table) for name, table in self.tables.items()}},
+            writers,
+        )
         return path
