@@ -16,6 +16,8 @@ SAVED_AS = {
     "empty rows": CLEAN.replace("\n007,1", "\n\n,,,\n007,1").encode() + b"\n\n",
     "a closing note": (CLEAN + "Exported on Monday\n").encode(),
     "Windows": CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
+    "decomposed accents": CLEAN.replace("ë", "e\u0308").encode(),
+    "a title in Chinese": ("览沪掂巨\n" + CLEAN).encode(),
     "UTF-16": CLEAN.encode("utf-16"),
     "Western European": CLEAN.encode("cp1252"),
     "trailing separators": CLEAN.replace("\n", ",\n").encode(),

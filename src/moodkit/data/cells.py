@@ -1,6 +1,7 @@
 """What a column's cells mean: numbers, yes or no, or labels."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 
 import numpy as np
@@ -85,7 +86,7 @@ def _spelt(cell: object) -> str:
 
 
 def _label(cell: object, verbatim: bool) -> str:
-    text = _spelt(cell)
+    text = unicodedata.normalize("NFC", _spelt(cell))
     if verbatim:
         return unguard(text)
     return "" if text.lower() in MISSING - {"none"} else re.sub(r"^(-?\d+)[.,]0+$", r"\1", unguard(text))

@@ -16,12 +16,15 @@ from moodkit.data.table import HEADER_SEARCH_LINES, Table, Wanted, column_key, r
 from moodkit.errors import InputError
 
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+"""The strictest comes first, as almost any bytes pass for the last."""
 LINE = re.compile(rb"([^\r\n]*)(?:\r\n|\r|\n|\Z)")
 
 
 def as_utf8(path: Path, content: bytes) -> tuple[bytes, str]:
     """And the encoding that it had."""
-    decoded = charset_normalizer.from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    possible = charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS, threshold=1)
+    decoded = min(possible, key=lambda match: ENCODINGS.index(match.encoding), default=None)
     if decoded is None or "\0" in str(decoded):
         raise InputError(f"{path} is not a text table. Save it as CSV (UTF-8).")
     return str(decoded).lstrip("\ufeff").encode(), decoded.encoding.replace("_", "-").upper()

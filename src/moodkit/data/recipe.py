@@ -45,7 +45,8 @@ def column_of(table: Table, name: str) -> pd.Series:
     outer, _, path = name.partition(".")
     if name in table or outer not in table:
         return table.column(name)
-    return cells.plain(table.column(outer).astype(object).map(lambda cell: inside(cell, path.lower()), "ignore"))
+    found = table.column(outer).astype(object).map(lambda cell: inside(cell, path.lower()), "ignore")
+    return cells.plain(found) if found.notna().any() else table.column(name)
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ EXPORTS = {
 class Marks:
     trials: np.ndarray
     dropped: np.ndarray
-    """Trials that are left out, together with the screens that follow them."""
+    """Rows that are left out, together with the screens that follow them."""
     own: dict[str, np.ndarray] = field(default_factory=dict)
     """For some columns, the screens that hold their values."""
 
@@ -101,7 +101,13 @@ def _gathered(table: Table, marks: Marks, recipe: Recipe) -> Table:
     table = replace(table, rows=table.rows.assign(**{name: _spread(table, name) for name in KEYS if name in table}))
     place, keys = np.arange(len(table.rows)), [table.labels(name, verbatim=True) for name in KEYS if name in table]
     session = pd.MultiIndex.from_arrays([0 * place, *keys]).factorize()[0]
-    trial = pd.Series(np.where(marks.trials, place, np.nan)).groupby(session).ffill().fillna(-1).to_numpy(int)
+    trial = (
+        pd.Series(np.where(marks.trials | marks.dropped, place, np.nan))
+        .groupby(session)
+        .ffill()
+        .fillna(-1)
+        .to_numpy(int)
+    )
     left_out = marks.dropped | ((trial >= 0) & marks.dropped[trial])
     left_out |= ~np.isin(session, session[marks.trials & ~marks.dropped])
     kept, used = marks.trials & ~marks.dropped, np.zeros(len(place), bool)
