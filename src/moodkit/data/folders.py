@@ -48,9 +48,9 @@ def bids_keys(name: str) -> dict[str, str]:
 
 
 def owners(names: Sequence[str]) -> list[str]:
-    """Each file's own name, or its folder's where files share one."""
+    """Each file's own name, or its folder's where files share one. Empty if neither tells them apart."""
     for depth in range(4):
         found = [(Path(Path(name).stem), *Path(name).absolute().parents, *[Path()] * 4)[depth].name for name in names]
         if max(Counter(found).values(), default=1) == 1:
             return found
-    return [f"{Path(name).parent.name} {Path(name).stem}" for name in names]
+    return [""] * len(names)

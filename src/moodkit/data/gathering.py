@@ -124,7 +124,7 @@ class Gathering:
                     f"{table.name} holds several documents and no column 'participant'. "
                     "Name it, or if each is a person: --column participant=document."
                 )
-            if not several:
+            if not (several and owner) or table.layout == "DataFrame":
                 hint = " For hBayesDM's layout: --format hbayesdm." * ("subjid" in table)
                 raise InputError(f"{missing_column(table.name, 'participant', table.rows)}{hint}")
             known["participant"] = owner

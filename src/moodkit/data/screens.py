@@ -79,7 +79,8 @@ def _by_layout(table: Table, recipe: Recipe, events: Collection[str]) -> Marks |
         present = name in recipe.columns or name in table
         return cells.filled(origin.values(table)) if present else np.zeros(len(table.rows), bool)
 
-    played, rated = np.any([filled(name) for name in events], axis=0), filled("rating")
+    played, rated = np.any([filled(name) for name in EVENTS], axis=0), filled("rating")
+    played = played if played.any() else np.any([filled(name) for name in events], axis=0)
     if not played.any():
         return None
     own = {name: rated for name in RATED if name in recipe.columns or name in table}

@@ -16,7 +16,7 @@ from moodkit.errors import InputError, suggest
 
 HEADER_SEARCH_LINES = 50
 MOST_ROWS, MOST_COLUMNS, MOST_CELLS, LARGEST_FILE = 20_000_000, 5000, 200_000_000, 2 * 1024**3
-TOTALS = re.compile(r"(grand |sub)?(total|sum|mean|average|median|count|sd|end of file)s?\b", re.IGNORECASE)
+TOTALS = re.compile(r"(grand |sub)?(total|sum|mean|average|median|end of file)s?( \D*)?:?", re.IGNORECASE)
 
 
 def column_key(name: object) -> str:
@@ -127,7 +127,8 @@ class Table(Readable):
                 and (words != "").sum() < min(len(words), 4)
             )
             alone = place == 0 and not words[1:].any() and not cells.is_number(words[0].lower())
-            if not (alone or prose or TOTALS.match(words[place])):
+            above = str(self.rows.iat[end - 2, place])  # SD is a person's initials, unless it follows a mean.
+            if not (alone or prose or TOTALS.fullmatch(above if words[place].lower() == "sd" else words[place])):
                 break
             if (cells.coded(self.rows.iloc[: end - 1, place], verbatim=True)[1] == words[place]).any():
                 break

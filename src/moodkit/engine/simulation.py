@@ -72,6 +72,7 @@ def rate(rng: np.random.Generator, problem: Problem, x: np.ndarray, reliability:
     else:
         signal = predicted[replay.rated].clip(0, 1)
         drawn = (reliability * signal + (1 - reliability) * rng.random(len(signal))).round(DECIMALS)
+        drawn = (drawn / study.scale.bin).round() / round(1 / study.scale.bin) if study.scale.bin else drawn
     rating, asked = np.full(len(study.trials), np.nan), np.zeros(len(study.trials), bool)
     rating[problem.row_numbers[replay.rated]] = np.where(blown_up[replay.rated], np.nan, drawn)
     asked[problem.row_numbers[replay.rated]] = True

@@ -89,7 +89,7 @@ def _noise(findings: Findings, outcomes: str, recovery: dict, confusion: dict) -
             "highest_r_of_asymmetry": (r.max()["asymmetry"], f"at most {weak}", r.max()["asymmetry"] <= weak),
         }
         for measure, claim in claims.items():
-            findings.add(outcomes, name, measure, *claim)
+            findings.add(outcomes, name, measure, round(claim[0], 4), *claim[1:])
         for row in recovery[condition].query("model == @SELECTED").itertuples():
             findings.add(outcomes, f"{name}, {SELECTED}", f"r_of_{row.parameter}", row.correlation)
 

@@ -79,6 +79,8 @@ def _unpack(experiment: Experiment, label: str, arrays: Arrays) -> Recovered:
 def _piece(experiment: Experiment, contenders: Contenders, generating: list[str]) -> Arrays:
     played = [experiment.run(contenders.models[label], contenders.people[label]) for label in generating]
     study, labels, n = _joined([one.study for one in played]), list(contenders.models), experiment.n
+    if any(model.response != "gaussian" for model in contenders.models.values()):
+        study.trials["rating"] = study.trials["rating"].clip(0, 1)  # Only a Gaussian can score one off the scale.
     ground = common_ground(dict(contenders.models), dict.fromkeys(labels, study), Screen())
     evidence, peaks = np.full((len(played) * n, len(labels)), np.nan), {}
     for k, (label, problem) in enumerate(ground.problems.items()):

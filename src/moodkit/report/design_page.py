@@ -36,6 +36,7 @@ def verdict(tables: Tables, run: Mapping[str, Any]) -> Section:
         ]
         if len(same) > 1 and row["error"] < same["error"].min():
             worth = f" A random design does not reach that in {same['trials'].max():,} trials."
+        worth = " The search gave this up for the others." if row["error"] > other["error"] else worth
         parts.append(
             f"{'.'.join(filter(None, key))}: an error of {number(row['error'])} against {number(other['error'])}."
             + (worth if clear else " That is no clear difference.")

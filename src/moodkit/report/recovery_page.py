@@ -60,7 +60,8 @@ def _trust(rows: pd.DataFrame, tradeoffs: pd.DataFrame) -> str:
         for words, bounds in grades.items()
         if (chosen := rows["correlation"].between(*bounds, inclusive="left")).any()
     ]
-    pairs = tradeoffs.query("model == @model and parameter < estimated and abs(error_correlation) > @TRADE_OFF")
+    pairs = tradeoffs.query("model == @model and parameter < estimated")
+    pairs = pairs[pairs["error_correlation"].abs() > max(TRADE_OFF, 3 / np.sqrt(rows["n"].min()))]
     traded = [f"{row.parameter} with {row.estimated} ({row.error_correlation:.2f})" for row in pairs.itertuples()]
     return f"{model}: " + " ".join(sentences + [f"These trade off: {listed(traded)}."] * bool(traded))
 

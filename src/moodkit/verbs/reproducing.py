@@ -43,7 +43,7 @@ class Reproduction(Result):
         return Section("Verdict", [held, self.run["citation"], *[failed] * bool(len(failed.rows))])
 
     def sections(self) -> list[Section]:
-        return [Section("Figures", list(self._pictures.values())), Section("Results", [Table(self.results)])]
+        return [Section("Results", [Table(self.results)]), Section("Figures", list(self._pictures.values()))]
 
     @cached_property
     def _pictures(self) -> dict[str, Picture]:
