@@ -9,7 +9,7 @@ import moodkit as mk
 from benchmarks.common import command, show, timed
 
 MODEL, RIVAL = "leaky:expectation=true", "leaky:memory=last"
-SIZES = (20, 30), (20, 100), (20, 1000), (300, 100), (3000, 100)
+SIZES = (20, 100), (300, 100), (3000, 100), (20, 1000), (20, 30)
 
 
 def _jobs(folder, n, trials):

@@ -44,6 +44,7 @@ def test_the_python_examples_run(page, printed, tmp_path, monkeypatch, capsys, p
 
 def test_every_command_in_the_manual_has_real_options():
     text = "".join(page.read_text(encoding="utf-8") for page in [DOCS.parent / "README.md", *DOCS.rglob("*.md")])
+    text = text.replace("\\\n", "")
     lines = [
         line
         for block in re.findall(r"```sh\n(.*?)```", text, re.DOTALL)

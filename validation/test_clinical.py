@@ -20,7 +20,7 @@ def test_the_retest_study_with_its_drug(note):
 
 def test_depression_scores_in_the_learning_study(note):
     participants = data_file("learning", "participants.csv")
-    fit = mk.fit(real("learning"), "rl-affect", participants=participants, predictors="scale(bdi)", progress=False)
+    fit = mk.fit(real("learning"), "mood-bias", participants=participants, predictors="scale(bdi)", progress=False)
     note(f"{fit.run['sampler']}\n{fit.effects.iloc[:, 1:7].round(3).to_string()}")
     assert fit.converged
     assert fit.effects.set_index("parameter")["estimate"]["baseline"] < 0  # As its authors found.

@@ -66,6 +66,7 @@ def icc(values: np.ndarray) -> Measure:
     return estimate, *(n * (scaled - error) / (rest + n * scaled))
 
 
+@np.errstate(all="ignore")
 def log_variance_ratio(values: np.ndarray, seed: int) -> Measure:
     """Within people over between them, with a bootstrap interval that keeps each person's sessions together."""
 
