@@ -36,7 +36,7 @@ def read_delimited(path: Path, content: bytes, encoding: str, wanted: Wanted) ->
     number, separator, names = _find_header(opening[:HEADER_SEARCH_LINES], wanted)
     require_size(
         path,
-        max(content.count(b"\n"), content.count(b"\r")),
+        content.count(b"\n") + (content.count(b"\r") - content.count(b"\r\n") if b"\r" in content else 0),
         max(len(names), lines[number][1].count(separator.encode())),
     )
     below = opening[number + 1] if opening[number + 1 :] else ""
@@ -82,14 +82,17 @@ def _cells(line: str, separator: str) -> list[str]:
 def _parse(path: Path, body: bytes, skip: int, separator: str, names: list[str], wanted: Wanted) -> pd.DataFrame:
     """With a spare column, which takes a trailing separator and shows up long rows. The body's last line has it."""
     text = [k for k, name in enumerate(map(column_key, names)) if name in wanted.text]
-    settings: dict[str, Any] = {"header": None, "names": range(len(names) + 1), "index_col": False, "low_memory": False}
+    settings: dict[str, Any] = {"header": None, "names": range(len(names) + 1), "index_col": False}
     settings |= {"keep_default_na": False, "na_values": [""], "skip_blank_lines": False, "skipinitialspace": True}
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("error", pd.errors.ParserWarning)
-            rows = pd.read_csv(
-                io.BytesIO(body), sep=separator, skiprows=skip, dtype=dict.fromkeys(text, object), **settings
-            )
+            warnings.simplefilter("error", pd.errors.DtypeWarning)
+            settings |= {"sep": separator, "skiprows": skip, "dtype": dict.fromkeys(text, object)}
+            try:
+                rows = pd.read_csv(io.BytesIO(body), **settings)
+            except pd.errors.DtypeWarning:  # Reading in parts is quicker, but a column must be of one type throughout.
+                rows = pd.read_csv(io.BytesIO(body), low_memory=False, **settings)
     except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
         raise InputError(f"{path} is not a regular table: {str(error).strip()}") from None
     return rows.iloc[:-1]

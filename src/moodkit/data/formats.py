@@ -8,6 +8,7 @@ import re
 import warnings
 import zipfile
 from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -33,21 +34,25 @@ def open_table(path: Path, wanted: Wanted) -> Table:
         if path.stat().st_size > LARGEST_FILE:
             raise InputError(f"{path} is larger than the limit of 2 GiB a file.")
         content = path.read_bytes()
-        checksum = hashlib.sha256(content).hexdigest()
-        if content and path.suffix.lower() in BINARY:
-            table = _binary(path, wanted)
-        else:
-            content, encoding = as_utf8(path, content)
-            if not content or content.isspace():
-                raise EmptyFile(f"{path} is empty.")
-            is_json = path.suffix.lower() in JSON or documents.OPENING.match(content)
-            table = documents.read_json(path, content) if is_json else read_delimited(path, content, encoding, wanted)
+        with ThreadPoolExecutor(1) as pool:
+            checksum = pool.submit(hashlib.sha256, content)
+            table = _table(path, content, wanted)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     except MemoryError:
         raise InputError(f"There is not enough memory to read {path}.") from None
-    table.checksum = checksum
+    table.checksum = checksum.result().hexdigest()
     return table
+
+
+def _table(path: Path, content: bytes, wanted: Wanted) -> Table:
+    if content and path.suffix.lower() in BINARY:
+        return _binary(path, wanted)
+    content, encoding = as_utf8(path, content)
+    if not content or content.isspace():
+        raise EmptyFile(f"{path} is empty.")
+    is_json = path.suffix.lower() in JSON or documents.OPENING.match(content)
+    return documents.read_json(path, content) if is_json else read_delimited(path, content, encoding, wanted)
 
 
 def _binary(path: Path, wanted: Wanted) -> Table:

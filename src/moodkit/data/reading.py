@@ -114,20 +114,22 @@ def session_rank(names: Sequence[str] | pd.Series) -> np.ndarray:
     return _natural_rank([f"{k} {name}" for k, name in zip(stage, distinct, strict=True)])[codes]
 
 
-def _identifiers(study: Study) -> tuple[dict[str, pd.Series], np.ndarray]:
+def _identifiers(study: Study) -> tuple[dict[str, pd.Categorical], np.ndarray]:
     """The columns of text, and a number for each row that puts the sessions in order."""
-    text, ranks = {}, {}
+    text = {}
     for name in TEXT:
         codes, distinct = np.zeros(len(study.trials), np.int8), np.array([""], object)
         if name in study.trials:
             codes, distinct = study.read(name, lambda column, name=name: cells.coded(column, name == "participant"))
-        empty = (distinct == "")[codes]
+        text[name] = pd.Categorical.from_codes(codes, pd.Index(distinct, dtype="str"), validate=False)
+        empty = text[name] == ""
         if name == "participant" or (name == "session" and not empty.all()):
             study.refuse(empty, name, "the cell is empty")
-        text[name] = pd.Series(pd.array(distinct, "str").take(codes))
-        ranks[name] = (session_rank if name == "session" else _natural_rank)(list(distinct)), codes
-    (people, person), (sessions, session) = ranks["participant"], ranks["session"]
-    return text, people[person] * len(sessions) + sessions[session]
+    people, sessions = text["participant"], text["session"]
+    rank = (_natural_rank(people.categories.tolist()) * len(sessions.categories))[people.codes]
+    return text, rank + session_rank(sessions.categories.tolist())[
+        sessions.codes
+    ] if "session" in study.trials else rank
 
 
 def _trial_numbers(study: Study, session: np.ndarray) -> np.ndarray:
@@ -136,6 +138,10 @@ def _trial_numbers(study: Study, session: np.ndarray) -> np.ndarray:
     )
     if "trial" not in study.trials:
         return pd.Series(~opening).groupby(session).cumsum().to_numpy()
+    if study.trials["trial"].dtype == np.int64 and "trial" not in study.doubled:
+        numbers = study.trials["trial"].to_numpy()
+        if not opening.any() and -1e15 < numbers.min() <= numbers.max() < 1e15:
+            return numbers
     trial = study.numbers("trial")
     if opening.any():
         first = pd.Series(trial).groupby(session).transform("min").fillna(1).to_numpy()
@@ -149,14 +155,14 @@ def _in_order(study: Study) -> Study:
     text, session = _identifiers(study)
     trial = _trial_numbers(study, session)
     trials, origin = study.trials.drop(columns="_opening", errors="ignore").assign(**text, trial=trial), study.origin
-    if ((np.diff(session) < 0) | ((np.diff(session) == 0) & (np.diff(trial) < 0))).any():
+    if ((session[1:] < session[:-1]) | ((session[1:] == session[:-1]) & (trial[1:] < trial[:-1]))).any():
         span = int(np.ptp(trial)) + 1
         fits = int(session.max() + 1) * span < 2**62
-        order = (
-            np.argsort(session * span + trial - trial.min(), kind="stable") if fits else np.lexsort((trial, session))
-        )
+        order = np.argsort(session * span + trial - trial.min()) if fits else np.lexsort((trial, session))
         trials, origin = (table.iloc[order].reset_index(drop=True) for table in (trials, origin))
-        session, trial = session[order], trial[order]
+        session, trial = session[order], trials["trial"].to_numpy()
+    # Codes are far quicker to put in order than text is.
+    trials = trials.assign(**{name: text[name].categories.array.take(trials[name].array.codes) for name in text})
     study, same, advance = (
         replace(study, trials=trials, origin=origin),
         np.diff(session, prepend=-1) == 0,
