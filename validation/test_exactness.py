@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pytest
 from scipy import stats
 
 import moodkit as mk
@@ -19,6 +20,7 @@ from moodkit.tasks.registry import get_task
 STUDIES, PEOPLE = 80, 6
 
 
+@pytest.mark.slow
 def test_ranks_of_the_truth_are_uniform(note):
     """Simulation-based calibration (Talts et al., 2018), over the whole prior and with no study left out."""
     ranks = np.array([_ranks(seed) for seed in range(STUDIES)])
@@ -49,6 +51,7 @@ def _ranks(seed):
     return ((every[1:] < every[0]).sum(axis=0) + rng.random(every.shape[1])) / len(every)
 
 
+@pytest.mark.slow
 def test_agrees_with_a_long_nuts_run(note):
     study = real("lottery")
     likelihood = problem_of(mk.read(study.trials[study.owner < 8]), "rutledge").likelihood

@@ -33,6 +33,7 @@ def converged_fit(name, model, note):
     return fit
 
 
+@pytest.mark.slow
 def test_selection_gives_the_known_centres(note):
     posterior = converged_fit("selection", PUBLISHED, note).posterior["posterior"]
     for name, known in CENTRES.items():
@@ -53,7 +54,7 @@ def test_selection_gives_the_known_log_likelihood():
 
 @pytest.mark.parametrize(
     ("name", "model"),
-    [("doors", "leaky"), ("selection", "affect-control"), ("lottery", "rutledge")],
+    [pytest.param("doors", "leaky", marks=pytest.mark.slow), ("selection", "affect-control"), ("lottery", "rutledge")],
 )
 def test_default_fit_converges(name, model, note):
     converged_fit(name, model, note)
