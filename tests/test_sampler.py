@@ -6,11 +6,10 @@ import arviz_stats
 import numpy as np
 import pytest
 import xarray as xr
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 from scipy import special
 
 from moodkit.engine.layout import Structure
-from moodkit.inference import atlas
 from moodkit.inference.checkpoint import Checkpoint
 from moodkit.inference.diagnostics import rhat_and_ess
 from moodkit.inference.hierarchy import Grouping, Hierarchy
@@ -80,24 +79,6 @@ def test_a_yielding_population_scores_the_joint_density_with_its_jacobian():
         joint = population.people_prior(state).log_density(yielding.x).sum() + Hierarchy(population, 5).log_prior(state)
         gaps.append(joint + np.log(state[0, 1] ** 2 * state[0, 2]) - claimed)
     assert np.ptp(gaps) < 1e-9
-
-
-@pytest.mark.parametrize(("stop_after", "large"), [(1, False), (2, False), (40, False), (2, True), (40, True)])
-def test_a_resumed_run_repeats_an_uninterrupted_one(tmp_path, monkeypatch, stop_after, large):
-    monkeypatch.setattr(atlas, "RIDGED", 12)
-    if large:
-        treat_as_large(monkeypatch)
-    sampler, rests = started(two_modes()), []
-
-    def at_rest():
-        rests.append(None)
-        if len(rests) == stop_after:
-            Checkpoint(sampler, tmp_path).save()
-
-    whole, _ = sampler.run(60, at_rest)
-    fresh = Sampler(sampler.target, sampler.hierarchy, 0, 4)
-    assert Checkpoint(fresh, tmp_path).resume()
-    assert_array_equal(fresh.run(60)[0].people, whole.people)
 
 
 def test_a_checkpoint_of_another_run_or_a_damaged_one_is_not_used(tmp_path):

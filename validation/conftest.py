@@ -1,5 +1,7 @@
 import pytest
 
+from tests.conftest import command, people, quick_fit  # noqa: F401
+
 
 @pytest.fixture
 def note(record_property):

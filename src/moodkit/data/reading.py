@@ -159,6 +159,8 @@ def _in_order(study: Study) -> Study:
         span = int(np.ptp(trial)) + 1
         fits = int(session.max() + 1) * span < 2**62
         order = np.argsort(session * span + trial - trial.min()) if fits else np.lexsort((trial, session))
+        if ((np.diff(trial[order]) == 0) & (np.diff(session[order]) == 0)).any():  # The message names the later row.
+            order = np.lexsort((trial, session))
         trials, origin = (table.iloc[order].reset_index(drop=True) for table in (trials, origin))
         session, trial = session[order], trials["trial"].to_numpy()
     # Codes are far quicker to put in order than text is.
