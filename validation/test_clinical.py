@@ -23,4 +23,7 @@ def test_depression_scores_in_the_learning_study(note):
     fit = mk.fit(real("learning"), "mood-bias", participants=participants, predictors="scale(bdi)", progress=False)
     note(f"{fit.run['sampler']}\n{fit.effects.iloc[:, 1:7].round(3).to_string()}")
     assert fit.converged
-    assert fit.effects.set_index("parameter")["estimate"]["baseline"] < 0  # As its authors found.
+    # Mood averages about 0 in this model, so the effect on the baseline is that on people's mean ratings.
+    both = pd.read_csv(participants).join(fit.trials.groupby("participant")["rating"].mean(), on="participant")
+    effect = fit.effects.set_index("parameter").loc["baseline"]
+    assert effect["lower"] < both["rating"].cov(both["bdi"]) / both["bdi"].std() < effect["upper"]

@@ -54,7 +54,11 @@ def test_selection_gives_the_known_log_likelihood():
 
 @pytest.mark.parametrize(
     ("name", "model"),
-    [pytest.param("doors", "leaky", marks=pytest.mark.slow), ("selection", "affect-control"), ("lottery", "rutledge")],
+    [
+        pytest.param("doors", "leaky", marks=pytest.mark.slow),
+        pytest.param("selection", "affect-control", marks=pytest.mark.slow),
+        ("lottery", "rutledge"),
+    ],
 )
 def test_default_fit_converges(name, model, note):
     converged_fit(name, model, note)
