@@ -71,6 +71,17 @@ def test_identifiers_that_all_look_like_numbers_stay_text(tmp_path):
     assert list(mk.read(tmp_path / "trials.csv").trials["participant"]) == ["007", "7", "7"]
 
 
+@pytest.mark.parametrize("first", ["p1", "007"])
+@pytest.mark.parametrize("ending", ["", "Total,,3\n", "8,9999999,0.5,\n"])
+def test_a_large_file_reads_like_a_small_one(tmp_path, first, ending):
+    """Pandas reads it in parts, of which the later ones have only identifiers that look like numbers."""
+    names = np.repeat([first, "07", "7", "8"], 150_000)
+    rows = pd.DataFrame({"participant": names, "trial": np.arange(len(names)), "rating": 0.5})
+    (tmp_path / "trials.csv").write_text(rows.to_csv(index=False) + ending, "utf-8-sig")
+    counts = mk.read(tmp_path / "trials.csv").trials["participant"].value_counts().to_dict()
+    assert counts == dict.fromkeys(names, 150_000) | {"8": 150_000 + ending.startswith("8")}
+
+
 def test_a_renamed_column_wins_over_one_with_our_name():
     frame = pd.DataFrame({"participant": "a", "rating": [9, 9], "happy": [20, 70]})
     assert list(mk.read(frame, scale=(0, 100), columns={"rating": "Happy"}).trials["rating"]) == [0.2, 0.7]

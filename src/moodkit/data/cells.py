@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "."}
+MANY = 10_000
 TRUTH = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?")
 GROUPED = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
@@ -63,9 +64,21 @@ def labels(cells: pd.Series, *, verbatim: bool = False) -> np.ndarray:
 
 def coded(cells: pd.Series, verbatim: bool = False) -> tuple[np.ndarray, np.ndarray]:
     """The `labels`, as each cell's place among the distinct ones."""
-    codes, found = pd.factorize(cells)
+    codes, found = _factorized(cells)
     merged, distinct = pd.factorize(np.array([*(_label(cell, verbatim) for cell in found.tolist()), ""], dtype=object))
-    return merged[codes], distinct
+    return merged.astype(np.int32)[codes], distinct
+
+
+def _factorized(cells: pd.Series) -> tuple[np.ndarray, pd.Index]:
+    """Identifiers mostly come in runs, and comparing neighbours is quicker than hashing."""
+    if not (
+        len(cells) > MANY and all(isinstance(cell, str) for cell in cells.iloc[:2]) and cells.iloc[:2].nunique() == 1
+    ):
+        return pd.factorize(cells)
+    values = cells.to_numpy() if cells.dtype == object else cells.array
+    runs = np.flatnonzero(np.append(True, pd.Series(values[1:] != values[:-1]).fillna(True).to_numpy(bool)))
+    codes, found = pd.factorize(cells.iloc[runs])
+    return np.repeat(codes.astype(np.int32), np.diff(runs, append=len(cells))), found
 
 
 def filled(cells: pd.Series, verbatim: bool = False) -> np.ndarray:

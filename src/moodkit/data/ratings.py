@@ -15,11 +15,12 @@ def on_scale(study: Study, given: str | Sequence[float] | Scale | None) -> Study
         study.notes.append("There is no column 'rating'. If it has another name, say so: --column rating=NAME.")
         return replace(study, trials=study.trials.assign(rating=np.nan), unrated=True)
     ratings = study.numbers("rating")
-    answered = ratings[~np.isnan(ratings)]
     scale = Scale() if given is None else Scale.parse(given)
-    unit = (ratings - scale.low) / (scale.high - scale.low)
+    unit = ratings - scale.low
+    unit /= scale.high - scale.low
     outside = (unit < -1e-9) | (unit > 1 + 1e-9)
     if given is None and outside.any():
+        answered = ratings[~np.isnan(ratings)]
         likely = likely_scale(answered.min(), answered.max(), bool((answered % 1 == 0).all()))
         span = f"the ratings run from {answered.min():g} to {answered.max():g}, not within 0-1"
         study.refuse(outside, "rating", f"{span}. Give the scale that people saw, such as --scale {likely}")
@@ -32,7 +33,9 @@ def on_scale(study: Study, given: str | Sequence[float] | Scale | None) -> Study
     unnamed = (study.trials["question"] == "").to_numpy()
     if not unnamed.all():
         study.refuse(unnamed & ~np.isnan(ratings), "question", "there is a rating but no question")
-    return replace(study, trials=study.trials.assign(rating=np.clip(unit, 0, 1)), scale=scale)
+    return replace(
+        study, trials=study.trials.assign(rating=pd.Series(np.clip(unit, 0, 1, out=unit), copy=False)), scale=scale
+    )
 
 
 def joined(study: Study, apart: Study) -> Study:

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -115,21 +116,18 @@ def session_rank(names: Sequence[str] | pd.Series) -> np.ndarray:
 
 
 def _identifiers(study: Study) -> tuple[dict[str, pd.Categorical], np.ndarray]:
-    """The columns of text, and a number for each row that puts the sessions in order."""
+    """The columns of text that there are, and a number for each row that puts the sessions in order."""
     text = {}
-    for name in TEXT:
-        codes, distinct = np.zeros(len(study.trials), np.int8), np.array([""], object)
-        if name in study.trials:
-            codes, distinct = study.read(name, lambda column, name=name: cells.coded(column, name == "participant"))
+    for name in (name for name in TEXT if name in study.trials):
+        codes, distinct = study.read(name, partial(cells.coded, verbatim=name == "participant"))
         text[name] = pd.Categorical.from_codes(codes, pd.Index(distinct, dtype="str"), validate=False)
         empty = text[name] == ""
         if name == "participant" or (name == "session" and not empty.all()):
             study.refuse(empty, name, "the cell is empty")
-    people, sessions = text["participant"], text["session"]
-    rank = (_natural_rank(people.categories.tolist()) * len(sessions.categories))[people.codes]
-    return text, rank + session_rank(sessions.categories.tolist())[
-        sessions.codes
-    ] if "session" in study.trials else rank
+    rank = _natural_rank(text["participant"].categories.tolist())[text["participant"].codes]
+    if (sessions := text.get("session")) is not None:
+        rank = rank * len(sessions.categories) + session_rank(sessions.categories.tolist())[sessions.codes]
+    return text, rank
 
 
 def _trial_numbers(study: Study, session: np.ndarray) -> np.ndarray:
@@ -151,25 +149,30 @@ def _trial_numbers(study: Study, session: np.ndarray) -> np.ndarray:
     return trial.astype(int)
 
 
+def _order(session: np.ndarray, trial: np.ndarray) -> np.ndarray:
+    """Of rows with the same session and trial, the earlier comes first."""
+    span, rows = int(np.ptp(trial)) + 1, len(trial)
+    if int(session.max() + 1) * span * rows >= 2**63:
+        return np.lexsort((trial, session))
+    # Sorting numbers is several times as quick as sorting by them, so each number carries its row.
+    return np.sort((session * span + trial - trial.min()) * rows + np.arange(rows)) % rows
+
+
 def _in_order(study: Study) -> Study:
     text, session = _identifiers(study)
     trial = _trial_numbers(study, session)
-    trials, origin = study.trials.drop(columns="_opening", errors="ignore").assign(**text, trial=trial), study.origin
-    if ((session[1:] < session[:-1]) | ((session[1:] == session[:-1]) & (trial[1:] < trial[:-1]))).any():
-        span = int(np.ptp(trial)) + 1
-        fits = int(session.max() + 1) * span < 2**62
-        order = np.argsort(session * span + trial - trial.min()) if fits else np.lexsort((trial, session))
-        if ((np.diff(trial[order]) == 0) & (np.diff(session[order]) == 0)).any():  # The message names the later row.
-            order = np.lexsort((trial, session))
-        trials, origin = (table.iloc[order].reset_index(drop=True) for table in (trials, origin))
+    trials, origin = study.trials.drop(columns="_opening", errors="ignore").assign(**text), study.origin
+    trials["trial"], same, advance = pd.Series(trial, copy=False), session[1:] == session[:-1], trial[1:] - trial[:-1]
+    if (session[1:] < session[:-1]).any() or (same & (advance < 0)).any():
+        order = _order(session, trial)
+        trials, origin = (table.take(order).reset_index(drop=True) for table in (trials, origin))
         session, trial = session[order], trials["trial"].to_numpy()
-    # Codes are far quicker to put in order than text is.
-    trials = trials.assign(**{name: text[name].categories.array.take(trials[name].array.codes) for name in text})
-    study, same, advance = (
-        replace(study, trials=trials, origin=origin),
-        np.diff(session, prepend=-1) == 0,
-        np.diff(trial, prepend=0),
-    )
+        same, advance = session[1:] == session[:-1], trial[1:] - trial[:-1]
+    blank = pd.Series(pd.array([""], "str").take(np.zeros(len(trial), np.int8)), copy=False)
+    for name in TEXT:  # Codes were far quicker to put in order than text would have been.
+        own = trials[name].array if name in text else None
+        trials[name] = blank if own is None else pd.Series(own.categories.array.take(own.codes), copy=False)
+    study = replace(study, trials=trials, origin=origin)
 
     def repeated(row: int) -> str:
         file, line = origin.iloc[row - 1]
@@ -179,7 +182,7 @@ def _in_order(study: Study) -> Study:
             "Number the trials through each session, or add a 'session' column"
         )
 
-    study.refuse(same & (advance == 0), "trial", repeated)
+    study.refuse(np.append(False, same & (advance == 0)), "trial", repeated)
     if gaps := int((same & (advance > 1)).sum()):
         study.notes.append(f"Trial numbers skip in {gaps} places. The rows that are there count as consecutive.")
     return study
