@@ -1,5 +1,7 @@
 """The `moodkit` command."""
 
+import atexit
+import gc
 import io
 import sys
 from typing import Annotated
@@ -48,6 +50,9 @@ for panel, module in PANELS.items():
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
+    # Imports make many objects that last. Collecting among them, then and at exit, would cost half a second.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="moodkit")
     except InputError as error:

@@ -11,7 +11,6 @@ from dataclasses import dataclass, replace
 import jax
 import jax.numpy as jnp
 import numpy as np
-from scipy.cluster.vq import kmeans, vq
 
 from moodkit.engine.runtime import compiled
 from moodkit.inference.target import Normal, diagonal, on_eigenvalues
@@ -142,6 +141,8 @@ def _gate(rng: np.random.Generator, x: np.ndarray, projection: np.ndarray, count
     count = min(count, len(np.unique(z[:, :1])) // 8)
     if count < 2:
         return np.zeros((1, x.shape[1])), np.zeros(1)
+    from scipy.cluster.vq import kmeans, vq  # Slow to import, and seldom needed.
+
     centres, _ = kmeans(z, count, iter=2, thresh=1e-2, rng=rng, check_finite=False)
     within = np.atleast_2d(np.cov(z - centres[vq(z, centres)[0]], rowvar=False)) + 0.5 * np.eye(z.shape[1])
     slope = GATE_SHARPNESS * np.linalg.solve(within, centres.T).T

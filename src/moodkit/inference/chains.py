@@ -19,6 +19,7 @@ WINDING_A_TASK = 32
 POPULATION_LEAPS = 3
 CAREFUL_SHARE = 0.1
 MOST_BOUNCES = 100
+OVERSHOOT = 1.45
 
 
 class Chains:
@@ -44,7 +45,7 @@ class Chains:
         self._unsort = np.argsort(np.concatenate(tasks))
         self.root = np.diag(hierarchy.widths(state.mean(axis=0)))
         self.log_step = np.log(0.3)
-        self._forces: list[np.ndarray] = []
+        self._met: list[tuple[np.ndarray, np.ndarray]] = []
 
     def gather(self, name: str) -> np.ndarray:
         return np.concatenate([getattr(group, name) for group in self.groups])[self._unsort]
@@ -103,7 +104,7 @@ class Chains:
         height, force = self._field(state, terms)
         before = height - 0.5 * np.vecdot(momentum, momentum)
         if adapt:
-            self._forces.append(force)
+            self._met.append((state, force))
         for number in range(POPULATION_LEAPS):
             momentum += (step if number else 0.5 * step) * (force @ self.root.T)
             state, momentum = self._drift(state, momentum, step[:, 0])
@@ -138,12 +139,15 @@ class Chains:
         """Shape the population's steps by the forces met since the last call."""
         if not self.free:
             return
-        forces, self._forces = np.concatenate(self._forces), []
+        (states, forces), self._met = map(np.concatenate, zip(*self._met, strict=True)), []
         scale = 1.25 * np.abs(forces - np.median(forces, axis=0)).mean(axis=0) + 1e-12
         correlation = np.nan_to_num(np.corrcoef((forces / scale).clip(-4, 4), rowvar=False))
         doubt = len(scale) / (len(scale) + len(forces) / 2)
         lower = np.linalg.cholesky((1 - doubt) * correlation + doubt * np.eye(len(scale)))
         self.root = np.linalg.inv(lower) / scale
+        # What ranges further than one move can take it is held back by the people. Overshooting then gains most.
+        reach = states[len(states) // 3 :].std(axis=0) / np.linalg.norm(self.root, axis=0)
+        self.root *= np.clip(reach - 0.2, 1, OVERSHOOT)
 
 
 def _dealt(people: np.ndarray, visits: np.ndarray, most: int) -> list[np.ndarray]:
