@@ -195,6 +195,13 @@ def test_simple_exports_need_only_columns(tmp_path):
         mk.read(jspsych(tmp_path), columns={"participant": "subject", "outcome": "points", "rating": "response"})
 
 
+def test_an_unanswered_psychopy_trial_stays():
+    rows = pd.DataFrame({"trials.thisN": [0, 1, 2], "keys": ["A", "None", "B"], "outcome": [1, None, 0], "rating": 50})
+    trials = understood(rows.assign(participant="None"), columns={"choice": "keys"})
+    assert list(trials["choice"]) == ["A", "", "B"]
+    assert set(trials["participant"]) == {"None"}
+
+
 def test_an_opening_rating_and_a_value_inside_json(tmp_path):
     rows = pd.DataFrame(
         {"kind": ["ask", "play", "play", "ask"], "outcome": [9, 1, 2, 9], "answer": ['{"Q0":2}', "", "", '{"Q0":4}']}

@@ -54,6 +54,9 @@ def test_every_kind_that_a_release_saved_opens_whole(archive, tmp_path):
         }
         assert result.title() in repr(result)
         assert all(section.title for section in result.sections())
+        for name in (name for name in dir(result) if name.startswith("plot")):
+            if name != "plot_effects" or "effects" in result.tables:
+                assert getattr(result, name)().axes
 
 
 def test_each_kind_has_a_saved_sample():

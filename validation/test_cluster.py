@@ -4,6 +4,7 @@ import os
 import signal
 import threading
 import time
+from dataclasses import replace
 from functools import partial
 
 import distributed
@@ -13,6 +14,7 @@ from pandas.testing import assert_frame_equal
 
 import moodkit as mk
 from moodkit.engine.workers import KEPT, Workers
+from moodkit.inference import teams
 from moodkit.models.registry import get_model
 from moodkit.planning import recovery
 
@@ -66,6 +68,20 @@ def test_a_grid_equals_the_local_one_though_a_worker_is_killed(client):
     killer.join()
     assert killed
     assert_same(spread, mk.recover("riven", LEAKY, 20, **GRID))
+
+
+def test_teams_run_longer_until_they_agree(monkeypatch):
+    real, asked = teams._pooled, []
+
+    def disagreeing_at_first(problem, settings, *others):
+        asked.append(found := real(problem, settings, *others))
+        return replace(found, converged=found.converged and len(asked) > 1)
+
+    monkeypatch.setattr(teams, "_pooled", disagreeing_at_first)
+    model = "leaky:published=true,memory=last"
+    fit = mk.fit(mk.simulate("riven", model, 12).study, model, chains=8, progress=False)
+    assert fit.converged
+    assert fit.run["sampler"]["iterations"] >= 2 * asked[0].details["iterations"]
 
 
 def test_a_stopped_grid_resumes(tmp_path, monkeypatch):

@@ -37,3 +37,8 @@ def left_out(table: pd.DataFrame, verb: str) -> list[str]:
 def named(table: pd.DataFrame) -> pd.Series:
     """Each row's `question.parameter`, or just the parameter."""
     return table["parameter"].mask(table["question"] != "", table["question"] + "." + table["parameter"])
+
+
+def names_of(key: tuple[str, str]) -> tuple[str, str]:
+    """What a user may call a (parameter, question): `question.parameter`, or the parameter for all its questions."""
+    return f"{key[1]}.{key[0]}", key[0]

@@ -29,10 +29,12 @@ def response(study: Study) -> pd.DataFrame:
     """Ratings regressed on the outcomes around them, both as z-scores within a session."""
     nothing = pd.DataFrame(np.zeros((0, 3)), columns=["lag", "estimate", "se"]).astype({"lag": int})
     try:
-        outcome = pd.Series(study.numbers("outcome" if "outcome" in study.trials else "rpe"))
-    except InputError:
+        feedback = study.feedback()
+    except InputError:  # A model that needs the column will say what is wrong with it.
+        feedback = None
+    if feedback is None:
         return nothing
-    outcome = pd.Series(np.nan_to_num(_scores(outcome, study.owner))).groupby(study.owner)
+    outcome = pd.Series(np.nan_to_num(_scores(pd.Series(feedback), study.owner))).groupby(study.owner)
     rating = _scores(study.trials["rating"], study.owner * len(study.questions) + study.asked)
     rated = np.isfinite(rating)
     design, rating = (

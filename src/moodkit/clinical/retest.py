@@ -20,8 +20,8 @@ RECENT = 3
 
 def model_free(study: Study) -> pd.DataFrame:
     table = describe(study).set_index([*KEYS, "question"])[["mean", "sd"]].add_prefix("rating_")
-    if event := next((name for name in ("outcome", "rpe") if name in study.trials), None):
-        outcomes = pd.Series(study.numbers(event)).groupby(study.owner)
+    if (feedback := study.feedback()) is not None:
+        outcomes = pd.Series(feedback).groupby(study.owner)
         recent = pd.concat([outcomes.shift(lag) for lag in range(RECENT)], axis=1).mean(axis=1)
         groups = [study.trials[name] for name in table.index.names]
         table["feedback_correlation"] = correlation(study.trials["rating"], recent, groups)

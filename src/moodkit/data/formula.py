@@ -10,6 +10,7 @@ import pandas as pd
 
 from moodkit.data.table import column_key
 from moodkit.errors import InputError, suggest
+from moodkit.wording import names_of
 
 LONGEST, MOST_PRODUCTS, MOST_COLUMNS = 1000, 6, 100
 CALL = re.compile(r"(C|factor|scale)\(\s*`?([^`(),]+?)`?\s*(?:,\s*['\"]?([^'\"()]+?)['\"]?\s*)?\)")
@@ -39,7 +40,7 @@ class Formula:
 
     def chosen(self, keys: Sequence[tuple[str, str]]) -> list[tuple[str, str]]:
         """Of these (name, question)."""
-        names = [(key[0], f"{key[1]}.{key[0]}") for key in keys]
+        names = list(map(names_of, keys))
         for name in self.parameters:
             if not any(name in pair for pair in names):
                 raise InputError(f"There is no parameter '{name}'. {suggest(name, dict.fromkeys(dict(keys)))}")

@@ -10,7 +10,7 @@ from moodkit.data import cells
 from moodkit.data.documents import DOCUMENT
 from moodkit.data.recipe import Origin, Recipe
 from moodkit.data.study import KEYS
-from moodkit.data.table import Table
+from moodkit.data.table import Table, column_key
 
 RATED = ("rating", "question")
 EVENTS = ("outcome", "choice", "chose_gamble", "rpe")
@@ -33,6 +33,7 @@ class Marks:
 
 def with_our_columns(table: Table, recipe: Recipe, events: Collection[str]) -> Table:
     """One row for each trial. Every column of the recipe is in the table."""
+    table = _without_none(table, recipe) if _loops(table) else table
     marks = _by_recipe(table, recipe) if recipe.filters else _by_layout(table, recipe, events)
     own = {
         name: marks.own.get(name, None if name in KEYS else marks.trials & ~marks.dropped) if marks else None
@@ -53,6 +54,17 @@ def with_our_columns(table: Table, recipe: Recipe, events: Collection[str]) -> T
     return _gathered(table, marks, recipe) if marks else table
 
 
+def _loops(table: Table) -> list[str]:
+    """PsychoPy's counters."""
+    return [name for name in table.rows if name.endswith(".thisn")]
+
+
+def _without_none(table: Table, recipe: Recipe) -> Table:
+    """PsychoPy writes None where there was no answer."""
+    names = [column_key(recipe.columns.get(name, Origin(name)).column) for name in KEYS]
+    return replace(table, rows=table.rows.mask(table.rows.isin(["None"]) & ~table.rows.columns.isin(names)))
+
+
 def _by_recipe(table: Table, recipe: Recipe) -> Marks:
     everywhere = np.ones(len(table.rows), bool)
     marks = Marks(*recipe.trials.marks(table)) if recipe.trials else Marks(everywhere, ~everywhere)
@@ -69,7 +81,7 @@ def _by_recipe(table: Table, recipe: Recipe) -> Marks:
 
 def _by_layout(table: Table, recipe: Recipe, events: Collection[str]) -> Marks | None:
     """For the exports that say enough about themselves."""
-    loops = [name for name in table.rows if name.endswith(".thisn")]
+    loops = _loops(table)
     kind = next((own for first, own in EXPORTS.values() if first in table and own in table), None)
     if not (loops or kind):
         return None

@@ -72,6 +72,10 @@ class Study(Readable):
             return np.where(self.trials["rating"].isna(), -1, 0)
         return pd.Index(self.questions).get_indexer(pd.Index(self.trials["question"]))
 
+    def feedback(self) -> np.ndarray | None:
+        """What each trial brought, for analyses that need no model: its outcome, or else its prediction error."""
+        return next((self.numbers(name) for name in ("outcome", "rpe") if name in self.trials), None)
+
     def require(self, column: str) -> None:
         if column in self.doubled:
             raise twice(self.origin["file"].iloc[0], column)

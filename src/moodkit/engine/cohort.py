@@ -16,7 +16,7 @@ def draw_people(
     rng: np.random.Generator, n: int, wanted: Mapping[str, Wanted], layout: Layout, sessions: int = 1, icc: float = 1.0
 ) -> np.ndarray:
     """(session, parameter) on the unconstrained scale. A person's sessions share `icc` of the variance."""
-    names = [(f"{slot.question}.{slot.parameter.name}", slot.parameter.name) for slot in layout.slots]
+    names = [slot.names for slot in layout.slots]
     for name in wanted:
         if not any(name in pair for pair in names):
             known = [parameter.name for parameter in layout.parameters]
@@ -38,7 +38,7 @@ def slopes(effects: Mapping[str, float], layout: Layout) -> np.ndarray:
     """For each parameter, from effects as a fit reports them."""
     found = np.zeros(len(layout.slots))
     for name, effect in effects.items():
-        own = [name in (slot.parameter.name, f"{slot.question}.{slot.parameter.name}") for slot in layout.slots]
+        own = [name in slot.names for slot in layout.slots]
         if not any(own):
             raise InputError(f"'{layout.model}' has no parameter '{name}' for an effect.")
         try:

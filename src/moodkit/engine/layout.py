@@ -12,6 +12,7 @@ from moodkit.models.contract import Model, Size, Values
 from moodkit.models.overrides import allowed, ends, with_prior
 from moodkit.models.parameters import REAL, Parameter
 from moodkit.models.response import response_parameters
+from moodkit.wording import names_of
 
 Key = tuple[str, str]
 """A parameter's name and its question, which is '' if all share it."""
@@ -25,6 +26,10 @@ class Slot:
     @property
     def key(self) -> Key:
         return self.parameter.name, self.question
+
+    @property
+    def names(self) -> tuple[str, str]:
+        return names_of(self.key)
 
 
 @dataclass(frozen=True)

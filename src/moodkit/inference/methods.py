@@ -34,6 +34,7 @@ class Settings:
     checkpoints: Path | None = None
     progress: Progress = lambda activity, share: None
     draws: int = 1_000_000
+    min_draws: int = 0
     grouping: Grouping = field(default_factory=Grouping)
 
 
@@ -192,7 +193,9 @@ def sample(likelihood: Likelihood, settings: Settings) -> Estimates:
     resumed = bool(checkpoint and checkpoint.resume())
     if not resumed:
         sampler.start(person_prior(layout))
-    draws, found = sampler.run(settings.max_draws, checkpoint.save_if_due if checkpoint else lambda: None)
+    draws, found = sampler.run(
+        settings.max_draws, checkpoint.save_if_due if checkpoint else lambda: None, settings.min_draws
+    )
     if checkpoint and not found.converged:
         checkpoint.save()
     details = {"chains": n_chains, "warm_up": sampler.discarded, "iterations": draws.iterations, "thin": draws.thin}

@@ -98,12 +98,14 @@ class Sampler:
         states = self._tune(PILOT, "Finding the population")[0]
         self.brief = Brief(states, np.arange(len(best)), self.chains.gather("x")[:, :4])
 
-    def run(self, max_draws: int, at_rest: Callable[[], None] = lambda: None) -> tuple[Draws, Convergence]:
+    def run(
+        self, max_draws: int, at_rest: Callable[[], None] = lambda: None, min_draws: int = 0
+    ) -> tuple[Draws, Convergence]:
         """Draw until converged, or until each chain has `max_draws`. `at_rest` is called between pieces of work."""
         activity = "Sampling"
         while True:
             draws = self._warmed_up(at_rest)
-            goal = min(draws.next_check, max_draws)
+            goal = min(max(draws.next_check, min_draws), max_draws)
             while draws.iterations < goal:
                 at_rest()
                 self.chains.advance(self._rng(4, draws.iterations))

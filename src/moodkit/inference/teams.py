@@ -14,10 +14,18 @@ TEAM = 4
 
 
 def sample_in_teams(problem: Problem, settings: Settings, workers: Workers) -> Estimates:
-    """Each team warms up and converges by itself. Their draws are then pooled, and judged together."""
+    """Each team warms up and converges by itself. If their pooled draws have not, all run twice as long."""
     count = max((settings.chains or TEAM) // TEAM, 1)
     if count == 1 and not workers.client:
         return sample(problem.likelihood, settings)
+    while True:
+        found = _pooled(problem, settings, workers, count)
+        if found.converged or found.details["iterations"] >= settings.max_draws:
+            return found
+        settings = replace(settings, min_draws=2 * found.details["iterations"])
+
+
+def _pooled(problem: Problem, settings: Settings, workers: Workers, count: int) -> Estimates:
     sizes = [settings.chains and len(team) for team in np.array_split(np.arange(settings.chains or 1), count)]
     seeds = [settings.seed, *np.random.SeedSequence(settings.seed).generate_state(count - 1).tolist()]
     away = replace(settings, checkpoints=None, progress=None)  # type: ignore[arg-type]

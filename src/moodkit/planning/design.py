@@ -16,6 +16,7 @@ from moodkit.planning.conditions import Condition, Experiment
 from moodkit.planning.information import Confusion, Criterion, Panel, Uncertainty
 from moodkit.planning.recovery import SCATTER, Contenders, Recovered, recover_all
 from moodkit.tasks.contract import Task, evenly
+from moodkit.wording import names_of
 
 PANEL, CROWD = 24, 2000
 LONGER = (1.5, 2.0, 3.0)
@@ -87,13 +88,13 @@ def _targets(names: Sequence[str], simulated: Layout, fitted: Layout, crowd: np.
     values, estimated = simulated.values(crowd), fitted.values(np.zeros((1, len(fitted.slots))))
     known = [key for key in estimated if key[0] not in SCATTER and key in values and np.ptp(values[key]) > 0]
     for name in names:
-        if not any(name in (key[0], f"{key[1]}.{key[0]}") for key in known):
+        if not any(name in names_of(key) for key in known):
             listed = suggest(name, dict.fromkeys(key[0] for key in known))
             raise InputError(
                 f"A target is a parameter that differs between people, other than noise; not '{name}'. {listed}"
             )
     own = {slot.key for slot in fitted.slots if not slot.parameter.deviation}
-    found = [key for key in known if {key[0], f"{key[1]}.{key[0]}"} & set(names) or (not names and key in own)]
+    found = [key for key in known if set(names_of(key)) & set(names) or (not names and key in own)]
     if not found:
         raise InputError("Everyone has the same parameters, so there is nothing to find out.")
     return found

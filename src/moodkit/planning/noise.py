@@ -7,7 +7,6 @@ from moodkit.data.study import Study
 from moodkit.errors import InputError
 
 LAGS = 3
-EVENTS = ("outcome", "rpe")
 FEWEST_LEFT = 10
 
 
@@ -17,8 +16,9 @@ def explained_share(study: Study) -> float:
     Each person has an intercept, and each question its own slopes.
     """
     study.require("rating")
-    name = next((name for name in EVENTS if name in study.trials), EVENTS[0])
-    outcome = pd.Series(study.numbers(name)).fillna(0).groupby(study.owner)
+    if (feedback := study.feedback()) is None:
+        study.require("outcome")
+    outcome = pd.Series(feedback).fillna(0).groupby(study.owner)
     recent = np.column_stack([outcome.shift(lag, fill_value=0) for lag in range(LAGS)])
     first, second = np.triu_indices(LAGS)
     events, left, total, freedom = np.hstack([recent, recent[:, first] * recent[:, second]]), 0.0, 0.0, np.zeros(2)

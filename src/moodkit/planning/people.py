@@ -26,12 +26,12 @@ class Source:
     def check(self, models: Sequence[Model], questions: tuple[str, ...]) -> None:
         slots = [slot for model in models for slot in Layout.unitless(model, questions).slots]
         for name in (*self.ranges, *self.wanted):
-            if not any(name in _names(slot) for slot in slots):
+            if not any(name in slot.names for slot in slots):
                 known = dict.fromkeys(slot.parameter.name for slot in slots)
                 raise InputError(f"No model here has a parameter '{name}'. {suggest(name, known)}")
 
     def draw(self, seed: Sequence[int], n: int, layout: Layout) -> np.ndarray:
-        rng, own = np.random.default_rng(seed), {name for slot in layout.slots for name in _names(slot)}
+        rng, own = np.random.default_rng(seed), {name for slot in layout.slots for name in slot.names}
         x = draw_people(rng, n, {name: value for name, value in self.wanted.items() if name in own}, layout)
         person, shares = rng.random(n), rng.random(x.shape).T
         for k, slot in enumerate(layout.slots):
@@ -44,12 +44,8 @@ class Source:
         return x
 
 
-def _names(slot: Slot) -> tuple[str, str]:
-    return f"{slot.question}.{slot.parameter.name}", slot.parameter.name
-
-
 def _among(slot: Slot, given: Mapping[str, object]) -> str | None:
-    return next((name for name in _names(slot) if name in given), None)
+    return next((name for name in slot.names if name in given), None)
 
 
 def _range(slot: Slot, given: Sequence[float]) -> tuple[float, float]:
