@@ -29,6 +29,7 @@ class Bumps:
     width: np.ndarray
     mass: np.ndarray
     nudge = 1e-5
+    light = False
     structure = Structure(np.zeros(2, int), np.array([True, False]), np.empty((1, 0), int))
 
     @property

@@ -17,7 +17,7 @@ from moodkit.engine.runtime import compiled, device, on_cpu
 CPU_WIDTH = 128
 GPU_WIDTH = 4096
 MOST_CELLS = 2**22
-LONG = 1500
+LONG, LIGHT = 1500, 40_000
 
 
 @functools.lru_cache(maxsize=256)
@@ -71,6 +71,11 @@ class Likelihood:
     @property
     def nudge(self) -> float:
         return 1e-5 if self.dtype is np.float64 else 1e-3
+
+    @property
+    def light(self) -> bool:
+        steps = sum(bucket.length * len(bucket.sessions) for bucket in self.buckets)
+        return steps * len(self.layout.slots) <= LIGHT
 
     def link_slope(self, moods: np.ndarray) -> np.ndarray:
         link = self.program.model.link

@@ -33,13 +33,14 @@ class Chains:
         person, visits = hierarchy.person, np.bincount(hierarchy.person)
         order = np.argsort(np.bincount(person, [-len(atlas) - 100 * atlas.ridged for atlas in atlases]), kind="stable")
         winding = np.bincount(person, [atlas.winding for atlas in atlases])[order] > 0
-        tasks = [*_dealt(order[~winding], visits, PEOPLE_A_TASK), *_dealt(order[winding], visits, WINDING_A_TASK)]
+        fewest, kinds = 1 if target.light else 2, ((~winding, PEOPLE_A_TASK), (winding, WINDING_A_TASK))
+        tasks = [task for own, most in kinds for task in _dealt(order[own], visits, most, fewest)]
         self.groups = [Walkers(target, people, x[people], [atlases[k] for k in people]) for people in tasks]
         self.free = hierarchy.grouping.held is None
         hard = np.flatnonzero([atlas.ridged and self.free for atlas in atlases])
         self.leapers = in_parallel(
             lambda people: Leaper(target, people, [atlases[k] for k in people], len(state)),
-            portions(hard, LEAPERS_A_TASK) if len(hard) else [],
+            portions(hard, LEAPERS_A_TASK, fewest) if len(hard) else [],
         )
         self.target = target
         self._unsort = np.argsort(np.concatenate(tasks))
@@ -150,11 +151,11 @@ class Chains:
         self.root *= np.clip(reach - 0.2, 1, OVERSHOOT)
 
 
-def _dealt(people: np.ndarray, visits: np.ndarray, most: int) -> list[np.ndarray]:
+def _dealt(people: np.ndarray, visits: np.ndarray, most: int, fewest: int) -> list[np.ndarray]:
     """Tasks of at most `most` sessions, where they allow it. A person's sessions stay together."""
     if not len(people):
         return []
-    sizes = [len(task) for task in portions(np.arange(visits[people].sum()), most)]
+    sizes = [len(task) for task in portions(np.arange(visits[people].sum()), most, fewest)]
     tasks: list[list[int]] = [[] for _ in sizes]
     emptiest, first = [(0.0, k) for k in range(len(sizes))], visits.cumsum() - visits
     for person in people:

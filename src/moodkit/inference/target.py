@@ -30,6 +30,11 @@ class Target(Protocol):
         """A step for finite differences that suits the likelihood's precision."""
         ...
 
+    @property
+    def light(self) -> bool:
+        """So quick to evaluate that sharing an iteration among cores would cost more than it saves."""
+        ...
+
     def bind(self, sessions: np.ndarray) -> Lanes: ...
 
     def link_slope(self, moods: np.ndarray) -> np.ndarray: ...
@@ -60,11 +65,11 @@ def copies(people: np.ndarray, count: int) -> np.ndarray:
     return np.repeat(people[:, None], count, axis=1)
 
 
-def portions(people: np.ndarray, most: int) -> list[np.ndarray]:
+def portions(people: np.ndarray, most: int, fewest: int = 2) -> list[np.ndarray]:
     """Pieces of work for the cores. They depend on the data alone, so results do not depend on the machine."""
     if len(people) > most:
         return [people[start : start + most] for start in range(0, len(people), most)]
-    return np.array_split(people, min(2, len(people)))
+    return np.array_split(people, min(fewest, len(people)))
 
 
 def on_eigenvalues(matrix: np.ndarray, change: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
