@@ -90,6 +90,13 @@ def test_people_who_cannot_be_joined_are_named(cohort):
         job(cohort, table.assign(score=table["score"].astype(object).mask(table.index == 2, "?")))
 
 
+def test_the_identifier_may_have_a_usual_name(cohort):
+    table = cohort.participants.rename(columns={"participant": "ID"})
+    assert len(job(cohort, table).problem.fitted) == 80
+    with pytest.raises(mk.InputError, match="no column 'participant'"):
+        job(cohort, table.assign(subject=1))
+
+
 def test_terms_are_those_of_a_linear_model(cohort):
     table = cohort.participants.assign(Arm=list("abcd") * 10).sample(frac=1, random_state=0)
     grouping = job(cohort, table, "gamma ~ score * C(arm, 'c') + session").grouping

@@ -88,7 +88,7 @@ class Gathering:
         theirs = [column_key(origin.column) for origin in self.recipe.columns.values()]
         text = {*(column_key(self.source_of(name)) for name in TEXT), "subjid"}
         wanted = Wanted(hbayesdm.LANDMARKS if self.hbayesdm else {*LANDMARKS, *theirs}, text, self.table)
-        paths, idle, last = folders.files_of(Path(source).expanduser()), [], None
+        paths, idle, widest = folders.files_of(Path(source).expanduser()), [], None
         for file in paths:
             try:
                 table = self._tidied(open_table(file, wanted))
@@ -101,9 +101,9 @@ class Gathering:
                 yield table
             else:
                 idle.append(file.name)
-                last = table
-        if len(idle) == len(paths) and last:
-            yield last  # Its columns will show what is missing.
+                widest = max(widest or table, table, key=lambda one: one.rows.shape[1])
+        if len(idle) == len(paths) and widest:
+            yield widest  # Its columns will show what is missing.
         elif idle:
             self.notes.append(f"Skipped {counted(len(idle), 'file')} without ratings or events: {listed(idle)}.")
 

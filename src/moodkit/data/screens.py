@@ -122,7 +122,9 @@ def _gathered(table: Table, marks: Marks, recipe: Recipe) -> Table:
         .to_numpy(int)
     )
     left_out = marks.dropped | ((trial >= 0) & marks.dropped[trial])
-    left_out |= ~np.isin(session, session[marks.trials & ~marks.dropped])
+    reasons = np.where(left_out, "practice, or left out by the recipe", "not a trial").astype(object)
+    idle = ~np.isin(session, session[marks.trials & ~marks.dropped])
+    reasons[idle], left_out = "its session has no trials", left_out | idle
     kept, used = marks.trials & ~marks.dropped, np.zeros(len(place), bool)
     found: dict[str, tuple[np.ndarray, pd.Series]] = {}
     for name in sorted(marks.own, key=lambda name: name != "rating"):
@@ -148,10 +150,7 @@ def _gathered(table: Table, marks: Marks, recipe: Recipe) -> Table:
         values[target[given]] = column.to_numpy(object)[given]
         rows[name] = values
     rows["_opening"] = opening
-    reasons = np.where(left_out, "practice, left out by the recipe, or in a session without trials", "not a trial")[
-        ~kept & ~used
-    ]
-    skipped = table.skipping(rows.index[~kept & ~used], reasons)
+    skipped = table.skipping(rows.index[~kept & ~used], reasons[~kept & ~used])
     return replace(table, rows=rows[kept | opening], headings=[*table.headings, "_opening"], skipped=skipped)
 
 

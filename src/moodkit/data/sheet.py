@@ -12,7 +12,8 @@ from moodkit.data.study import KEYS
 from moodkit.data.table import Table, Wanted, column_key, from_frame
 from moodkit.errors import InputError
 
-BIDS_KEY = "participant_id"
+IDENTIFIERS = ("participant_id", "subject", "subject_id", "subjid", "id")
+"""What a table without the column `participant` may call it."""
 
 
 def keys_of(sheet: Table) -> pd.DataFrame:
@@ -29,11 +30,12 @@ def keys_of(sheet: Table) -> pd.DataFrame:
 def read_sheet(source: Source, landmarks: Collection[str], columns: Mapping[str, str] | None = None) -> Table:
     """The header is the line with most `landmarks`. `columns` maps our names to the file's, where it has those."""
     ours = {column_key(theirs): column_key(name) for name, theirs in (columns or {}).items()}
-    wanted = Wanted({*landmarks, *ours, BIDS_KEY}, {*KEYS, *ours, BIDS_KEY}, labelled=True)
+    wanted = Wanted({*landmarks, *ours, *IDENTIFIERS}, {*KEYS, *ours, *IDENTIFIERS}, labelled=True)
     sheet = from_frame(source) if isinstance(source, pd.DataFrame) else open_table(Path(source).expanduser(), wanted)
     sheet, ours = sheet.trimmed(), {theirs: name for theirs, name in ours.items() if theirs in sheet}
-    if "participant" not in (*sheet.rows, *ours.values()):
-        ours[BIDS_KEY] = "participant"
+    others = [name for name in IDENTIFIERS if name in sheet]
+    if "participant" not in (*sheet.rows, *ours.values()) and len(others) == 1:
+        ours[others[0]] = "participant"
     kept = [name in ours or name not in ours.values() for name in sheet.rows]
     sheet.rows, sheet.headings = sheet.rows.loc[:, kept].rename(columns=ours), np.array(sheet.headings)[kept].tolist()
     if sheet.rows.empty or sheet.rows.shape[1] < 2:
