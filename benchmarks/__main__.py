@@ -6,7 +6,7 @@ import sys
 from benchmarks.agents import agents, papers
 from benchmarks.clinical import calibration, nesting, real_effects
 from benchmarks.cohort import cohort, repeated
-from benchmarks.commands import commands, startup
+from benchmarks.commands import commands, other_commands, startup
 from benchmarks.comparing import comparison
 from benchmarks.optimising import optimiser
 from benchmarks.reading import reading
@@ -17,7 +17,7 @@ from benchmarks.theories import recovery, theories
 from benchmarks.weighing import importance
 
 PEERS = lottery, doors_stan, doors_numpyro, optimiser, cohort, importance, agents, comparison, grid, designs
-ALL = *PEERS, commands, startup, seeds_published, seeds_default, repeated, theories, recovery, papers
+ALL = *PEERS, commands, other_commands, startup, seeds_published, seeds_default, repeated, theories, recovery, papers
 ALL += reading, calibration, nesting, real_effects
 JOBS = {job.__name__: job for job in ALL}
 

@@ -68,6 +68,19 @@ def commands(sizes=SIZES):
                 show(verb, people=n, trials=trials, status=status, gib=memory, **figures)
 
 
+def other_commands():
+    with tempfile.TemporaryDirectory() as name:
+        folder, model = Path(name), ("--model", MODEL)
+        reference = mk.fit(mk.simulate("riven", MODEL, 50).study, MODEL, method="laplace", progress=False).save(
+            folder / "f"
+        )
+        patient = mk.simulate("riven", MODEL, 1, seed=1).save(folder / "p") / "trials.csv"
+        jobs = [("demo",), ("design", "--task", "riven", *model), ("score", patient, "--reference", reference)]
+        for words in (*jobs, ("priors", "--task", "riven", *model), ("figures", reference)):
+            cold, warm = (command(*words, "--out", folder / f"{words[0]}-{k}", cache=folder / words[0]) for k in "ab")
+            show(words[0], status=cold[1], cold=cold[0].wall, warm=warm[0].wall)
+
+
 def startup():
     for name, words in {"--help": ["-m", "moodkit", "--help"], "import": ["-c", "import pandas, jax"]}.items():
         with timed() as cost:
