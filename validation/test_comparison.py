@@ -53,7 +53,6 @@ def likelihoods(trials, problem, person, x):
 
 
 @pytest.mark.xdist_group("small")
-@pytest.mark.slow
 def test_leaving_out_a_rating_agrees_with_refits(small, note):
     trials, problem, draws = small
     rated = problem.study.trials.query("participant == 'p002'")["rating"].dropna().index
@@ -98,7 +97,6 @@ def test_the_later_part_is_predicted_from_the_early_one(small):
 
 
 @pytest.mark.xdist_group("small")
-@pytest.mark.slow
 def test_leaving_out_a_person_agrees_with_refits(small, note):
     (trials, problem, draws), rng, expected = small, np.random.default_rng(0), []
     groups = {

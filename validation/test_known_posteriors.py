@@ -26,7 +26,7 @@ def exact(target):
     return chance @ ways, np.concatenate(means)
 
 
-@pytest.mark.parametrize("moves", ["leaps", "jumps", pytest.param("long paths", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("moves", ["leaps", "jumps", "long paths"])
 def test_modes_get_their_known_weights(monkeypatch, moves):
     monkeypatch.setattr(atlas, "RIDGED", 0 if moves == "leaps" else 10**9)
     if moves == "long paths":

@@ -56,7 +56,7 @@ def test_selection_gives_the_known_log_likelihood():
     ("name", "model"),
     [
         pytest.param("doors", "leaky", marks=pytest.mark.slow),
-        pytest.param("selection", "affect-control", marks=pytest.mark.slow),
+        ("selection", "affect-control"),
         ("lottery", "rutledge"),
     ],
 )
