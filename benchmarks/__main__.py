@@ -10,13 +10,25 @@ from benchmarks.commands import commands, other_commands, startup
 from benchmarks.comparing import comparison
 from benchmarks.optimising import optimiser
 from benchmarks.reading import reading
-from benchmarks.recovering import designs, grid
+from benchmarks.recovering import designs, grid, noiseless_grid
 from benchmarks.sampling import doors_numpyro, doors_stan, lottery
 from benchmarks.seeds import seeds_default, seeds_published
 from benchmarks.theories import recovery, theories
 from benchmarks.weighing import importance
 
-PEERS = lottery, doors_stan, doors_numpyro, optimiser, cohort, importance, agents, comparison, grid, designs
+PEERS = (
+    lottery,
+    doors_stan,
+    doors_numpyro,
+    optimiser,
+    cohort,
+    importance,
+    agents,
+    comparison,
+    grid,
+    noiseless_grid,
+    designs,
+)
 ALL = *PEERS, commands, other_commands, startup, seeds_published, seeds_default, repeated, theories, recovery, papers
 ALL += reading, calibration, nesting, real_effects
 JOBS = {job.__name__: job for job in ALL}

@@ -94,6 +94,10 @@ def grid(reliability=0.72):
         show(name, **vars(cost), wall_ratio=loop.wall * whole / cost.wall, cpu_ratio=loop.cpu * whole / cost.cpu)
 
 
+def noiseless_grid():
+    grid(1.0)
+
+
 def designs():
     ranges = {name: RANGES["binary"][name] for name in ("baseline", "w_outcome", "gamma", "w_time")}
     settings = {
