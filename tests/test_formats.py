@@ -197,9 +197,11 @@ def test_simple_exports_need_only_columns(tmp_path):
 
 def test_an_unanswered_psychopy_trial_stays():
     rows = pd.DataFrame({"trials.thisN": [0, 1, 2], "keys": ["A", "None", "B"], "outcome": [1, None, 0], "rating": 50})
-    trials = understood(rows.assign(participant="None"), columns={"choice": "keys"})
+    rows, columns = rows.assign(participant="None", drug="None"), {"choice": "keys"}
+    trials = understood(rows, columns=columns)
     assert list(trials["choice"]) == ["A", "", "B"]
     assert set(trials["participant"]) == {"None"}
+    assert set(mk.read(rows, scale=(0, 100), columns=columns).trials["drug"]) == {"None"}
 
 
 def test_an_opening_rating_and_a_value_inside_json(tmp_path):

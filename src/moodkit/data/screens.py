@@ -60,9 +60,9 @@ def _loops(table: Table) -> list[str]:
 
 
 def _without_none(table: Table, recipe: Recipe) -> Table:
-    """PsychoPy writes None where there was no answer."""
-    names = [column_key(recipe.columns.get(name, Origin(name)).column) for name in KEYS]
-    return replace(table, rows=table.rows.mask(table.rows.isin(["None"]) & ~table.rows.columns.isin(names)))
+    """PsychoPy writes None where there was no answer. In other columns it may name a condition."""
+    names = [column_key(recipe.columns.get(name, Origin(name)).column) for name in ("rating", *EVENTS)]
+    return replace(table, rows=table.rows.mask(table.rows.isin(["None"]) & table.rows.columns.isin(names)))
 
 
 def _by_recipe(table: Table, recipe: Recipe) -> Marks:
