@@ -4,6 +4,7 @@ import os
 import signal
 import threading
 import time
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 
@@ -41,18 +42,9 @@ def assert_same(first, second):
         assert_frame_equal(table, second.tables[name], check_exact=True)
 
 
-def test_a_fit_and_a_comparison_equal_the_local_ones(client, tmp_path):
-    (tmp_path / "own.py").write_text(OWN.format(0.5))
-    study, models = mk.simulate("riven", LEAKY, 6).study, [LEAKY, f"{tmp_path / 'own.py'}:Faint:published=true"]
-    fit = partial(mk.fit, study, LEAKY, chains=8, max_draws=20, progress=False)
-    spread = fit(scheduler=client)
-    assert spread.posterior["posterior"].sizes["chain"] == 8
-    assert_same(spread, fit())
-    compare = partial(mk.compare, study, models, progress=False)
-    assert_same(compare(scheduler=client.scheduler.address), compare())
-
-
-def test_a_grid_equals_the_local_one_though_a_worker_is_killed(client):
+@contextmanager
+def a_worker_killed_midway(client):
+    client.wait_for_workers(2, timeout=60)
     pids, killed = client.run(os.getpid), []
 
     def kill_a_busy_worker():
@@ -64,9 +56,28 @@ def test_a_grid_equals_the_local_one_though_a_worker_is_killed(client):
 
     killer = threading.Thread(target=kill_a_busy_worker)
     killer.start()
-    spread = mk.recover("riven", LEAKY, 20, scheduler=client.scheduler.address, **GRID)
+    yield
     killer.join()
     assert killed
+
+
+def test_a_fit_and_a_comparison_equal_the_local_ones_though_a_worker_is_killed(client, tmp_path):
+    (tmp_path / "own.py").write_text(OWN.format(0.5))
+    study, models = mk.simulate("riven", LEAKY, 6).study, [LEAKY, f"{tmp_path / 'own.py'}:Faint:published=true"]
+    fit = partial(mk.fit, study, LEAKY, chains=8, max_draws=20, progress=False)
+    with a_worker_killed_midway(client):
+        spread = fit(scheduler=client)
+    assert spread.posterior["posterior"].sizes["chain"] == 8
+    assert_same(spread, fit())
+    compare = partial(mk.compare, study, models, progress=False)
+    with a_worker_killed_midway(client):
+        spread = compare(scheduler=client.scheduler.address)
+    assert_same(spread, compare())
+
+
+def test_a_grid_equals_the_local_one_though_a_worker_is_killed(client):
+    with a_worker_killed_midway(client):
+        spread = mk.recover("riven", LEAKY, 20, scheduler=client.scheduler.address, **GRID)
     assert_same(spread, mk.recover("riven", LEAKY, 20, **GRID))
 
 
