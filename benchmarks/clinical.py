@@ -102,14 +102,12 @@ def nesting():
 
 
 def real_effects():
-    participants = data_file("selection", "participants.csv")
-    with timed() as cost:
-        fit = mk.fit(
-            real("selection"),
-            "rl-affect:published=true",
-            participants=participants,
-            predictors="distanced",
-            progress=False,
-        )
-    show("selection", converged=fit.converged, **fit.run["sampler"], **vars(cost))
-    print(fit)
+    for name, model, predictors in (
+        ("selection", "rl-affect:published=true", "distanced"),
+        ("learning", "rl-affect", "scale(bdi)"),
+    ):
+        participants = data_file(name, "participants.csv")
+        with timed() as cost:
+            fit = mk.fit(real(name), model, participants=participants, predictors=predictors, progress=False)
+        show(name, converged=fit.converged, **fit.run["sampler"], **vars(cost))
+        print(fit)
